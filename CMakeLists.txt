@@ -24,16 +24,19 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET lua5.4 lua5.4-cjson libcurl libpq sqlite3 jansson libssl libcrypto zlib)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET lua5.4 lua5.4-cjson libcurl libmariadb sqlite3 jansson libssl libcrypto zlib libzstd)
+# On its own, so that one from another prefix is not passed over for the system's.
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_path(ODBC_HEADERS sqlext.h REQUIRED) # The library itself is loaded at run time.
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS engine/*/*.c)
 include(cmake/embed.cmake)
 
 add_library(engine OBJECT ${engine_sources} ${CMAKE_BINARY_DIR}/embedded_table.c)
-target_include_directories(engine PUBLIC engine)
+target_include_directories(engine PUBLIC engine PRIVATE ${ODBC_HEADERS})
 target_compile_definitions(engine PUBLIC BENCHBOX_VERSION="${PROJECT_VERSION}")
-target_link_libraries(engine PUBLIC PkgConfig::DEPS ${CSV_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(engine PUBLIC PkgConfig::LIBPQ PkgConfig::DEPS ${CSV_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_executable(benchbox engine/main.c)
 target_link_libraries(benchbox PRIVATE engine)
@@ -42,9 +45,9 @@ target_link_libraries(benchbox PRIVATE engine)
 add_executable(spec-host spec/host.c)
 target_link_libraries(spec-host PRIVATE engine)
 
-add_executable(bare-loop EXCLUDE_FROM_ALL bench/bare_loop.c)
+add_executable(bare-loop EXCLUDE_FROM_ALL spec/bench/bare_loop.c)
 target_include_directories(bare-loop PRIVATE engine)
-target_link_libraries(bare-loop PRIVATE PkgConfig::DEPS)
+target_link_libraries(bare-loop PRIVATE PkgConfig::LIBPQ PkgConfig::DEPS)
 
 include(cmake/fuzz.cmake)
 include(cmake/package.cmake)

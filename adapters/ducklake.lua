@@ -1,21 +1,14 @@
-local address = require("benchbox.environment.address")
-local duckdb = require("benchbox.platform.adapter").find("duckdb")
 local errors = require("benchbox.errors")
 local fs = require("benchbox.fs")
+local http = require("benchbox.http")
 local privacy = require("benchbox.privacy")
-local script = require("benchbox.script")
-local shape = require("benchbox.shape")
-local suggest = require("benchbox.suggest")
-local urls = require("benchbox.url")
+local service = require("benchbox.service")
 
+local duckdb = benchbox.adapter("duckdb")
 local literal = duckdb.dialect.literal
 
 local BACKING = "SELECT catalog_type, extension_version, data_path FROM ducklake_settings('lake')"
 local EXTENSIONS = { postgres = "postgres_scanner", sqlite = "sqlite_scanner" }
-
----@param format string
----@param ... any
-local function refuse(format, ...) error(errors.new("connection", format:format(...))) end
 
 ---@param opened benchbox.Connection
 ---@param sql string
@@ -31,7 +24,7 @@ end
 ---@return string list Such as ", KEY 'value'".
 local function clauses(fields)
   local list = ""
-  for _, key in ipairs(suggest.sorted_keys(fields)) do
+  for _, key in ipairs(benchbox.sorted_keys(fields)) do
     list = ("%s, %s %s"):format(list, key, literal(fields[key]))
   end
   return list
@@ -39,9 +32,7 @@ end
 
 ---@param host? string A name, an address or a socket's folder. None means the usual socket.
 ---@return boolean
-local function is_local(host)
-  return not host or host:lower() == "localhost" or host:find("^/") ~= nil or address.is_loopback(host)
-end
+local function is_local(host) return not host or host:find("^/") ~= nil or service.is_loopback(host) end
 
 ---@param opened benchbox.Connection
 ---@param options table
@@ -51,15 +42,15 @@ local function load_extension(opened, options, name)
   if not loaded and options.install_extensions then
     loaded, problem = opened:execute(("INSTALL %s; LOAD %s"):format(name, name))
   end
-  if not loaded then refuse("DuckDB's extension '%s' is needed: %s", name, problem) end
+  if not loaded then errors.raise("connection", "DuckDB's extension '%s' is needed: %s", name, problem) end
 end
 
 ---@param options table
 ---@return string address What follows "ducklake:".
 local function catalog_address(options)
   if options.catalog ~= "postgres" then
-    local folder = fs.real_path(script.folder_of(options.path) .. "/")
-    if not folder then refuse("the folder of %s does not exist", options.path) end
+    local folder = fs.real_path(options.path:match("^.*/") or ".")
+    if not folder then errors.raise("connection", "the folder of %s does not exist", options.path) end
     return options.catalog .. ":" .. (fs.real_path(options.path) or folder .. "/" .. options.path:match("[^/]*$"))
   end
   local words = { "connect_timeout=10" }
@@ -81,9 +72,9 @@ end
 ---@param options table
 ---@return boolean remote
 local function reach_s3(opened, options)
-  local endpoint = options.s3_endpoint and urls.parse(options.s3_endpoint)
-  if options.s3_endpoint and not (endpoint and endpoint.host and endpoint.scheme:find("^https?$")) then
-    refuse("s3_endpoint must be a URL, such as http://localhost:9000")
+  local endpoint = options.s3_endpoint and http.origin(options.s3_endpoint)
+  if options.s3_endpoint and not endpoint then
+    errors.raise("connection", "s3_endpoint must be a URL, such as http://localhost:9000")
   end
   load_extension(opened, options, "httpfs")
   local secret = {
@@ -94,7 +85,7 @@ local function reach_s3(opened, options)
   }
   if endpoint then
     secret.ENDPOINT, secret.URL_STYLE = options.s3_endpoint:match("//([^/]*)"), "path"
-    secret.USE_SSL = endpoint.scheme == "https"
+    secret.USE_SSL = endpoint.tls
   end
   send(opened, ("CREATE SECRET IF NOT EXISTS benchbox_s3 (TYPE s3, PROVIDER config%s)"):format(clauses(secret)))
   return not (endpoint and is_local(endpoint.host))
@@ -110,7 +101,9 @@ local function attach(opened, options, catalog)
   local data_path, remote_data = options.data_path, nil
   local function reach_data()
     if data_path:find("^s3://") then return reach_s3(opened, options) end
-    if data_path:find("^%w+://") then refuse("the lake's data must be in a folder or under s3://") end
+    if data_path:find("^%w+://") then
+      errors.raise("connection", "the lake's data must be in a folder or under s3://")
+    end
     return false
   end
   if not data_path and options.catalog ~= "postgres" and not fs.stat(options.path) then
@@ -185,22 +178,24 @@ return {
       enable_external_file_cache = options.file_cache,
       secret_directory = "/nonexistent", -- A stored secret could name the credential chain.
     }
-    local engine_options = shape.merge(options, { path = instance, read_only = false, start_up = start_up })
+    local engine_options = benchbox.merge(options, { path = instance, read_only = false, start_up = start_up })
     local opened, problem = duckdb.connect(engine_options, context)
     if not opened then return nil, problem end
-    local attached, remote = script.call(attach, opened, options, catalog)
+    local attached, remote = pcall(attach, opened, options, catalog)
     if not attached then
       opened:close()
       return nil, remote
     end
-    local lake = { info = function() return shape.merge(opened:info(), { remote_store = remote }) end }
-    for _, method in ipairs({ "execute", "state", "reuse_statements", "close" }) do
+    local lake = { info = function() return benchbox.merge(opened:info(), { remote_store = remote }) end }
+    for _, method in ipairs({ "execute", "state", "reuse_statements", "ran_unprepared", "close" }) do
       lake[method] = function(_, ...) return opened[method](opened, ...) end
     end
     return lake
   end,
 
   dialect = {
+    binary = duckdb.dialect.binary,
+    indexes = false,
     analyze = false, -- Here a checkpoint would expire the user's snapshots.
     -- Of two runs that build at once, the second meets a conflict, tries again and finds the tables there.
     exclusively = function(db, _, build) db:transaction(build) end,
@@ -214,6 +209,7 @@ return {
     observation.metadata = { ducklake_version = backing.extension_version }
     observation.storage = {
       table_format = "ducklake",
+      medium = bucket and "object_store" or "disk",
       catalog_backend = backing.catalog_type,
       storage_location = bucket and "cloud_object_store" or "local_filesystem",
       data_path_is_cloud = bucket ~= nil,

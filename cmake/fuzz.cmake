@@ -1,6 +1,6 @@
-# Each fuzz/NAME.c is a libFuzzer target, fuzz-NAME. A build without libFuzzer can only compile them.
+# Each spec/fuzz/NAME.c is a libFuzzer target, fuzz-NAME. A build without libFuzzer can only compile them.
 
-file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+file(GLOB fuzz_sources CONFIGURE_DEPENDS spec/fuzz/*.c)
 add_custom_target(fuzzers)
 foreach(source IN LISTS fuzz_sources)
   cmake_path(GET source STEM name)

@@ -5,10 +5,10 @@ set(data ${CMAKE_INSTALL_DATADIR})
 set(manual ${CMAKE_BINARY_DIR}/manual)
 set(manual_files ${manual}/benchbox.1 ${manual}/benchbox.bash ${manual}/benchbox.zsh ${manual}/benchbox.fish)
 
-file(GLOB generator_sources CONFIGURE_DEPENDS packaging/*.lua)
+file(GLOB generator_sources CONFIGURE_DEPENDS cmake/packaging/*.lua)
 add_custom_command(
   OUTPUT ${manual_files}
-  COMMAND spec-host packaging/generate.lua ${manual}
+  COMMAND spec-host cmake/packaging/generate.lua ${manual}
   DEPENDS spec-host ${generator_sources}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   COMMENT "Generating the man page and shell completion"
@@ -40,5 +40,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libodbc2)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Runs TPC-H, SQL files and Lua scenarios on a database, and writes the results as JSON.")
 include(CPack)

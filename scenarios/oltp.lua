@@ -17,6 +17,7 @@ local store = dataset.define({
     },
     { name = "events", grows = true, columns = dataset.columns("item integer, note varchar(60)") },
   },
+  depends_on = function(ctx) return { ctx.seed } end,
   rows = function(name, ctx)
     if name == "events" then return nil end
     local last = row_count(ctx)
@@ -31,15 +32,17 @@ return {
   name = "oltp",
   title = "OLTP mix",
   description = "Point reads, ranges and writes; 100,000 rows for each unit of --scale",
-  options = { distribution = "uniform" }, -- or zipfian, or gaussian
+  options = {
+    distribution = { default = "uniform", choices = { "uniform", "zipfian", "gaussian" }, help = "Of the keys drawn." },
+    schema = dataset.SCHEMA_OPTION,
+  },
   load = { connections = 8, duration = "10s", prepared = true },
 
   setup = function(db, ctx) store:build(db, ctx) end,
 
   queries = function(plan)
     local method = ({ uniform = "int", zipfian = "zipfian", gaussian = "gaussian" })[plan.options.distribution]
-    local draw, last =
-      assert(plan.random[method or ""], "the distribution is uniform, zipfian or gaussian"), row_count(plan)
+    local draw, last = plan.random[method], row_count(plan)
     local function query(id, weight, rows, sql, params)
       return { id = id, weight = weight, expect = { rows = rows }, sql = store:sql(plan, sql), params = params }
     end

@@ -30,6 +30,7 @@ local bank = dataset.define({
       ),
     },
   },
+  depends_on = function() return {} end,
   rows = function(name, ctx)
     if name == "history" then return nil end
     local last, filler = count(ctx, name), name == "accounts" and (" "):rep(84) or nil
@@ -46,14 +47,16 @@ return {
   name = "tpcb",
   title = "TPC-B-like",
   description = "pgbench's bank transaction; 100,000 accounts for each unit of --scale",
+  options = { schema = dataset.SCHEMA_OPTION },
   load = { connections = 8, duration = "10s", prepared = true },
 
   setup = function(db, ctx)
     bank:build(db, ctx)
     -- As pgbench does, so that each run starts from the same state.
-    if ctx.platform ~= "postgres" then return end
-    db:execute(bank:sql(ctx, "TRUNCATE {history}"))
-    db:execute(bank:sql(ctx, "VACUUM {branches}, {tellers}"))
+    db.dialect.empty_table(db, bank:schema(ctx), "history")
+    for _, name in ipairs(db.dialect.analyze and { "branches", "tellers" } or {}) do
+      db.dialect.analyze(db, bank:schema(ctx), { name = name, columns = {} })
+    end
   end,
 
   queries = function(plan)
@@ -66,10 +69,10 @@ return {
       bank:sql(plan, "INSERT INTO {history} (tid, bid, aid, delta, mtime) VALUES (?, ?, ?, ?, CURRENT_TIMESTAMP)")
 
     local function transfer(db, ctx)
-      local random = ctx.random
-      local aid, bid, tid = random:int(1, accounts), random:int(1, branches), random:int(1, tellers)
-      local delta = random:int(-5000, 5000)
       db:transaction(function()
+        local random = ctx.random
+        local aid, bid, tid = random:int(1, accounts), random:int(1, branches), random:int(1, tellers)
+        local delta = random:int(-5000, 5000)
         db:execute(credit_account, delta, aid)
         db:execute(read_account, aid)
         db:execute(credit_teller, delta, tid)

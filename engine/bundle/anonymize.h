@@ -2,10 +2,15 @@
 #ifndef BB_ANONYMIZE_H
 #define BB_ANONYMIZE_H
 
-#include "bundle/json.h"
+#include "codec/json.h"
 
-/* Secrets always go; identifiers do unless `salt` is NULL. Gives a new reference, which shares with `bundle` whatever
- * is unchanged; or NULL when memory runs out. */
+/* Each of these two gives a new reference, which shares with `bundle` whatever is unchanged; or NULL when memory runs
+ * out. */
+
+/* The private form. What this process has registered is applied, or else listed in export.identifiers. */
+json_t *bb_remove_secrets(json_t *bundle, const char *salt);
+
+/* The public form, which follows from the bundle alone, and so is the same now and later. */
 json_t *bb_anonymize(json_t *bundle, const char *salt);
 
 /* Sets export.anonymized, in place. */

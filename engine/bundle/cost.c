@@ -1,6 +1,6 @@
 /* A submitted cost must come from the BenchBox project's pricing model, not from the submitter. */
+#include "base/words.h"
 #include "bundle/submission.h"
-#include "bundle/words.h"
 
 #include <math.h>
 

@@ -1,11 +1,11 @@
 #include "bundle/package.h"
 
+#include "base/words.h"
 #include "bundle/anonymize.h"
-#include "bundle/patterns.h"
 #include "bundle/plausibility.h"
-#include "bundle/pseudonym.h"
 #include "bundle/submission.h"
-#include "bundle/words.h"
+#include "privacy/patterns.h"
+#include "privacy/pseudonym.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -2,7 +2,7 @@
 #ifndef BB_PACKAGE_H
 #define BB_PACKAGE_H
 
-#include "bundle/json.h"
+#include "codec/json.h"
 
 /* For an array of paths, an array of {problems, warnings, has_manifest}. NULL when memory runs out. */
 json_t *bb_check_packages(json_t *paths, bool needs_manifest);

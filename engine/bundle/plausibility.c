@@ -1,7 +1,7 @@
 #include "bundle/plausibility.h"
 
+#include "base/words.h"
 #include "bundle/submission.h"
-#include "bundle/words.h"
 
 #include <math.h>
 #include <stdlib.h>

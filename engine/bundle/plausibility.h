@@ -2,7 +2,7 @@
 #ifndef BB_PLAUSIBILITY_H
 #define BB_PLAUSIBILITY_H
 
-#include "bundle/json.h"
+#include "codec/json.h"
 
 #define BB_TIMING_RULES "timing-plateau small-scale-floor scale-invariant"
 

@@ -1,6 +1,6 @@
 #include "bundle/problems.h"
 
-#include "bundle/words.h"
+#include "base/words.h"
 
 #include <stdarg.h>
 

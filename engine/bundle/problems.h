@@ -2,7 +2,7 @@
 #ifndef BB_PROBLEMS_H
 #define BB_PROBLEMS_H
 
-#include "bundle/json.h"
+#include "codec/json.h"
 
 /* A place in a tree, as a chain through the callers' frames. NULL is the root. */
 typedef struct bb_place {

@@ -1,192 +1,12 @@
 #include "bundle/schema.h"
 
-#include "bundle/words.h"
+#include "base/words.h"
 
 #include <stdlib.h>
 
-typedef enum { ANY, TEXT, NAME, TIME, REGION, COUNT, AMOUNT, FLAG, OBJECT, MAP, LIST } shape;
+enum { OWN_MINOR = 2 };
 
-enum { REQUIRED = 1, CLOSED = 2, OWN_MINOR = 2 };
-
-/* A field that is not required may be absent or null. */
-typedef struct field {
-    const char *key;
-    shape shape;
-    int flags;
-    const char *choices;         /* The words that a TEXT may be. */
-    const struct field *members; /* An OBJECT's fields, ending in {0}; or one rule for each item of a MAP or LIST. */
-} field;
-
-#define FIELD(name, kind, ...)                                                                                         \
-    { .key = (name), .shape = (kind), __VA_ARGS__ }
-#define NEEDED(name, kind, ...)                                                                                        \
-    { .key = (name), .shape = (kind), .flags = REQUIRED, __VA_ARGS__ }
-#define MEMBERS(...) .members = ((const field[]){__VA_ARGS__, {0}})
-#define STATUSES "available partial unavailable error not_requested"
-#define EVIDENCE(source)                                                                                               \
-    FIELD("collection_status", TEXT, .choices = STATUSES), FIELD(source, TEXT, .choices = BB_SOURCES)
-#define HARDWARE                                                                                                       \
-    FIELD("os", TEXT), FIELD("arch", TEXT), FIELD("cpu_model", TEXT), FIELD("cpu_count", COUNT),                       \
-        FIELD("memory_gb", AMOUNT)
-
-static const field RUN[] = {
-    NEEDED("id", NAME),
-    NEEDED("timestamp", TIME),
-    NEEDED("total_duration_ms", AMOUNT),
-    NEEDED("query_time_ms", AMOUNT),
-    FIELD("iterations", COUNT),
-    FIELD("streams", COUNT),
-    FIELD("query_subset", LIST),
-    {0},
-};
-
-static const field BENCHMARK[] = {
-    NEEDED("id", NAME),
-    NEEDED("name", TEXT),
-    NEEDED("scale_factor", AMOUNT),
-    FIELD("test_type", TEXT),
-    FIELD("compliance_class", TEXT),
-    {0},
-};
-
-static const field DEPLOYMENT[] = {
-    FIELD("deployment_type", TEXT, .choices = "embedded dataframe self_hosted managed_cloud serverless local unknown"),
-    FIELD("endpoint_class", TEXT, .choices = "embedded_process localhost_port remote_host cloud_endpoint unknown"),
-    FIELD("connection_mode", TEXT),
-    EVIDENCE("metadata_source"),
-    {0},
-};
-
-static const field CLOUD[] = {
-    FIELD("provider", TEXT), FIELD("region", TEXT), FIELD("location", TEXT), EVIDENCE("source"), {0},
-};
-
-static const field FACET[] = {EVIDENCE("source"), {0}};
-
-static const field PLATFORM[] = {
-    NEEDED("name", NAME),
-    FIELD("version", TEXT),
-    FIELD("client_version", TEXT),
-    FIELD("config", OBJECT),
-    FIELD("deployment", OBJECT, .members = DEPLOYMENT),
-    FIELD("cloud", OBJECT, .members = CLOUD),
-    FIELD("compute", OBJECT, .members = FACET),
-    FIELD("storage", OBJECT, .members = FACET),
-    FIELD("raw_config", OBJECT),
-    FIELD("raw_metadata", OBJECT),
-    {0},
-};
-
-static const field TIMING[] = {
-    FIELD("total_ms", AMOUNT),
-    FIELD("avg_ms", AMOUNT),
-    FIELD("min_ms", AMOUNT),
-    FIELD("max_ms", AMOUNT),
-    FIELD("geometric_mean_ms", AMOUNT),
-    FIELD("stdev_ms", AMOUNT),
-    FIELD("p90_ms", AMOUNT),
-    FIELD("p95_ms", AMOUNT),
-    FIELD("p99_ms", AMOUNT),
-    {0},
-};
-
-static const field COUNTS[] = {
-    FIELD("total", COUNT), FIELD("passed", COUNT), FIELD("failed", COUNT), FIELD("skipped", COUNT), {0},
-};
-
-static const field SUMMARY[] = {
-    NEEDED("queries", OBJECT, .members = COUNTS),
-    NEEDED("timing", OBJECT, .members = TIMING),
-    FIELD("data", OBJECT, MEMBERS(FIELD("rows_loaded", COUNT), FIELD("load_time_ms", AMOUNT))),
-    FIELD("tpc_metrics", OBJECT),
-    {0},
-};
-
-static const field ROW_COUNT_VALIDATION[] = {
-    NEEDED("status", TEXT, .choices = "PASSED FAILED SKIPPED ERROR"),
-    FIELD("expected", COUNT),
-    FIELD("actual", COUNT),
-    FIELD("error", TEXT),
-    FIELD("warning", TEXT),
-    {0},
-};
-
-static const field ROW[] = {
-    NEEDED("id", NAME),
-    FIELD("ms", AMOUNT),
-    FIELD("rows", COUNT),
-    FIELD("iter", COUNT),
-    FIELD("stream", COUNT),
-    FIELD("run_type", TEXT, .choices = "measurement warmup metadata summary"),
-    FIELD("status", TEXT, .choices = "SUCCESS FAILED SKIPPED TIMEOUT"),
-    FIELD("test_type", TEXT),
-    FIELD("digest", TEXT),
-    FIELD("row_count_validation", OBJECT, .flags = CLOSED, .members = ROW_COUNT_VALIDATION),
-    FIELD("dataframe_skip_summary", ANY),
-    FIELD("plan_capture_error", TEXT),
-    {0},
-};
-
-static const field OVERHEAD[] = {FIELD("samples", COUNT), FIELD("min", AMOUNT), FIELD("median", AMOUNT), {0}};
-
-static const field CLIENT_LINK[] = {
-    NEEDED("collection_status", TEXT, .choices = STATUSES),
-    FIELD("source", TEXT, .choices = "observed cli_option unavailable"),
-    FIELD("client_cloud", TEXT, .choices = "aws gcp azure unknown"),
-    FIELD("client_region", REGION),
-    FIELD("statement_overhead_ms", OBJECT, .flags = CLOSED, .members = OVERHEAD),
-    FIELD("collection_error_class", TEXT),
-    FIELD("collection_error_message", TEXT),
-    {0},
-};
-
-static const field RUNTIME[] = {
-    FIELD("runtime_type", TEXT,
-          .choices = "local_process dataframe_process docker_container remote_server managed_cloud serverless unknown"),
-    EVIDENCE("source"),
-    {0},
-};
-
-static const field ENVIRONMENT[] = {
-    HARDWARE,
-    FIELD("client_host", OBJECT, MEMBERS(HARDWARE)),
-    FIELD("platform_runtime", OBJECT, .members = RUNTIME),
-    FIELD("container", OBJECT, .members = FACET),
-    FIELD("client_link", OBJECT, .flags = CLOSED, .members = CLIENT_LINK),
-    {0},
-};
-
-static const field CLIENT =
-    FIELD("", OBJECT, MEMBERS(FIELD("client_link", OBJECT, .flags = CLOSED, .members = CLIENT_LINK)));
-static const field PHASE = FIELD("", OBJECT, MEMBERS(FIELD("status", TEXT), FIELD("duration_ms", AMOUNT)));
-static const field TABLE = FIELD("", OBJECT, MEMBERS(FIELD("rows", AMOUNT), FIELD("load_ms", AMOUNT)));
-static const field ERROR = NEEDED(
-    "", OBJECT, MEMBERS(FIELD("phase", TEXT), FIELD("query_id", TEXT), FIELD("type", TEXT), FIELD("message", TEXT)));
-static const field QUERY = FIELD("", OBJECT, .flags = REQUIRED | CLOSED, .members = ROW);
-
-static const field TOP_LEVEL[] = {
-    FIELD("result_schema_version", ANY),
-    FIELD("version", ANY),
-    FIELD("schema_version", ANY),
-    NEEDED("run", OBJECT, .members = RUN),
-    NEEDED("benchmark", OBJECT, .members = BENCHMARK),
-    NEEDED("platform", OBJECT, .members = PLATFORM),
-    NEEDED("summary", OBJECT, .members = SUMMARY),
-    NEEDED("queries", LIST, .members = &QUERY),
-    FIELD("config", OBJECT, MEMBERS(FIELD("platform_options", OBJECT), FIELD("platform_option_sources", OBJECT))),
-    FIELD("phases", MAP, .members = &PHASE),
-    FIELD("environment", OBJECT, .members = ENVIRONMENT),
-    FIELD("tables", MAP, .members = &TABLE),
-    FIELD("errors", LIST, .members = &ERROR),
-    FIELD("export", OBJECT, MEMBERS(FIELD("anonymized", FLAG), FIELD("tool", TEXT))),
-    FIELD("execution", OBJECT, MEMBERS(FIELD("clients", LIST, .members = &CLIENT))),
-    FIELD("provenance", OBJECT),
-    FIELD("cost", OBJECT),
-    FIELD("normalized_cost", OBJECT),
-    FIELD("tuning", ANY),
-    FIELD("comparisons", ANY),
-    {0},
-};
+static const double TOO_LARGE = 1e15;
 
 static bool is_region(const json_t *value) {
     const char *text = bb_json_text(value);
@@ -201,31 +21,31 @@ static bool is_time(const char *text) {
     return !*text || (bb_is_one_of(*text, "T ") && !text[1 + strspn(text + 1, "0123456789:.+-Z")]);
 }
 
-/* What the value should have been, or NULL if it is. */
-static const char *misfit(const json_t *value, shape wanted) {
-    switch (wanted) {
-    case TEXT: return json_is_string(value) ? NULL : "a string";
-    case NAME: return json_string_length(value) ? NULL : "a string that is not empty";
-    case TIME: return is_time(bb_json_text(value)) ? NULL : "an ISO 8601 time";
-    case REGION: return is_region(value) ? NULL : "a region: at most 64 lower-case letters, digits and hyphens";
-    case COUNT: return json_is_integer(value) && json_integer_value(value) >= 0 ? NULL : "an integer, 0 or more";
-    case AMOUNT: return json_is_number(value) && json_number_value(value) >= 0 ? NULL : "a number, 0 or more";
-    case FLAG: return json_is_boolean(value) ? NULL : "true or false";
-    case OBJECT:
-    case MAP: return json_is_object(value) ? NULL : "an object";
-    case LIST: return json_is_array(value) ? NULL : "an array";
-    default: return NULL;
-    }
+static bool is_amount(const json_t *value) {
+    return json_is_number(value) && json_number_value(value) >= 0 && json_number_value(value) < TOO_LARGE;
 }
 
-static const field *find_field(const field *fields, const char *key) {
-    while (fields->key && strcmp(fields->key, key) != 0) fields++;
-    return fields->key ? fields : NULL;
+/* What the value should have been, or NULL if it is. */
+static const char *expected_type(const json_t *value, int type) {
+    if (type & BB_LIST) return json_is_array(value) ? NULL : "an array";
+    switch (type & BB_TYPE_MASK) {
+    case BB_TEXT: return json_is_string(value) ? NULL : "a string";
+    case BB_ID: return json_string_length(value) ? NULL : "a string that is not empty";
+    case BB_TIME: return is_time(bb_json_text(value)) ? NULL : "an ISO 8601 time";
+    case BB_REGION: return is_region(value) ? NULL : "a region: at most 64 lower-case letters, digits and hyphens";
+    case BB_COUNT: return json_is_integer(value) && is_amount(value) ? NULL : "an integer, 0 or more and below 1e15";
+    case BB_AMOUNT: return is_amount(value) ? NULL : "a number, 0 or more and below 1e15";
+    case BB_NUMBER: return json_is_number(value) ? NULL : "a number";
+    case BB_FLAG: return json_is_boolean(value) ? NULL : "true or false";
+    case BB_OBJECT: return json_is_object(value) ? NULL : "an object";
+    default: return NULL;
+    }
 }
 
 typedef struct {
     json_t *problems;
     long minor; /* Past our own, fields and words that we do not know are no fault. */
+    bool is_ours, refuses_undeclared;
 } checker;
 
 static void check_row(const checker *c, json_t *row, const bb_place *place) {
@@ -252,45 +72,52 @@ static void check_overhead(const checker *c, json_t *overhead, const bb_place *p
     }
 }
 
-static void check_value(const checker *c, json_t *value, const field *rule, const bb_place *place);
-
-static void check_members(const checker *c, json_t *value, const field *rule, const bb_place *place) {
-    const char *key;
-    size_t index, known = 0;
-    json_t *member;
-    if (rule->shape != OBJECT) {
-        json_array_foreach(value, index, member) check_value(c, member, rule->members, &(bb_place){place, NULL, index});
-        json_object_foreach(value, key, member) {
-            check_value(c, member, rule->members, &(bb_place){place, bb_printable_key(key), 0});
-        }
-        return;
-    }
-    for (const field *each = rule->members; each->key; each++) {
-        member = known < json_object_size(value) ? json_object_get(value, each->key) : NULL;
-        known += member != NULL;
-        check_value(c, member, each, &(bb_place){place, each->key, 0});
-    }
-    if (rule->members == ROW) check_row(c, value, place);
-    if (rule->members == OVERHEAD) check_overhead(c, value, place);
-    if (!(rule->flags & CLOSED) || c->minor > OWN_MINOR || known == json_object_size(value)) return;
-    json_object_foreach(value, key, member) {
-        if (find_field(rule->members, key)) continue;
-        bb_add_problem(c->problems, &(bb_place){place, bb_printable_key(key), 0}, "is not a field of the schema");
+static void check_required(const checker *c, json_t *object, const char *keys, const bb_place *place) {
+    for (size_t length; (length = strcspn(keys, " ")); keys += length + (keys[length] == ' ')) {
+        if (!bb_json_is_absent(json_object_getn(object, keys, length))) continue;
+        char key[64];
+        snprintf(key, sizeof key, "%.*s", (int)length, keys);
+        bb_add_problem(c->problems, &(bb_place){place, key, 0}, "is required");
     }
 }
 
-static void check_value(const checker *c, json_t *value, const field *rule, const bb_place *place) {
-    if (bb_json_is_absent(value)) {
-        if (rule->flags & REQUIRED) bb_add_problem(c->problems, place, "is required");
-        return;
+static void check_value(const checker *c, json_t *value, const bb_field *field, int type, const bb_place *place);
+
+static void check_members(const checker *c, json_t *object, const bb_field *field, const bb_place *place) {
+    for (const bb_field *each = field->members; each->keys; each++) {
+        if (each->type & BB_REQUIRED) check_required(c, object, each->keys, place);
     }
-    const char *wanted = misfit(value, rule->shape);
+    bool is_closed = c->refuses_undeclared ? !(field->type & BB_OPEN) : field->type & BB_CLOSED;
+    const char *key;
+    json_t *member;
+    json_object_foreach(object, key, member) {
+        const bb_field *known = bb_field_of(field, key);
+        bb_place inner = {place, bb_printable_key(key), 0};
+        if (!known && is_closed && c->minor <= OWN_MINOR) {
+            bb_add_problem(c->problems, &inner, "is not a field of the schema");
+        } else if (known && !json_is_null(member) && (c->is_ours || !(known->type & BB_VARIES))) {
+            check_value(c, member, known, known->type, &inner);
+        }
+    }
+    if (field->type & BB_CLOSED && strcmp(field->keys, "queries") == 0) check_row(c, object, place);
+    if (strcmp(field->keys, "statement_overhead_ms") == 0) check_overhead(c, object, place);
+}
+
+/* `type` is the field's, or that of an item if the field is a list. */
+static void check_value(const checker *c, json_t *value, const bb_field *field, int type, const bb_place *place) {
+    const char *wanted = expected_type(value, type);
+    size_t index;
+    json_t *item;
     if (wanted) {
         bb_add_problem(c->problems, place, "must be %s", wanted);
-    } else if (rule->choices && c->minor <= OWN_MINOR && !bb_is_listed(bb_json_text(value), rule->choices)) {
-        bb_add_problem(c->problems, place, "must be one of: %s", rule->choices);
-    } else if (rule->members) {
-        check_members(c, value, rule, place);
+    } else if (type & BB_LIST) {
+        json_array_foreach(value, index, item) {
+            check_value(c, item, field, type & ~BB_LIST, &(bb_place){place, NULL, index});
+        }
+    } else if (field->choices && c->minor <= OWN_MINOR && !bb_is_listed(bb_json_text(value), field->choices)) {
+        bb_add_problem(c->problems, place, "must be one of: %s", field->choices);
+    } else if (field->members) {
+        check_members(c, value, field, place);
     }
 }
 
@@ -318,32 +145,43 @@ static long check_version(json_t *bundle, json_t *problems) {
     return minor;
 }
 
-void bb_schema_check(json_t *bundle, json_t *problems) {
-    static const field root = FIELD("", OBJECT, .flags = CLOSED, .members = TOP_LEVEL);
+static void check_bundle(json_t *bundle, json_t *problems, bool refuses_undeclared) {
     if (!json_is_object(bundle)) {
         bb_add_problem(problems, NULL, "must be an object; this is not a result bundle");
         return;
     }
-    checker c = {problems, check_version(bundle, problems)};
-    if (c.minor >= 0) check_members(&c, bundle, &root, NULL);
+    bool is_ours = strcmp(bb_json_text(bb_json_at(bundle, "export.tool")), "benchbox-c") == 0;
+    checker c = {problems, check_version(bundle, problems), is_ours, refuses_undeclared};
+    if (c.minor >= 0) check_members(&c, bundle, &BB_BUNDLE, NULL);
 }
 
-static bool trim(json_t *object, const field *fields) {
+void bb_schema_check(json_t *bundle, json_t *problems) { check_bundle(bundle, problems, false); }
+
+void bb_schema_check_declared(json_t *bundle, json_t *problems) { check_bundle(bundle, problems, true); }
+
+void bb_schema_check_row(json_t *row, size_t index, json_t *problems) {
+    checker c = {problems, OWN_MINOR, .is_ours = true};
+    check_members(&c, row, bb_field_of(&BB_BUNDLE, "queries"), &(bb_place){BB_AT("queries"), NULL, index});
+}
+
+static bool trim(json_t *object, const bb_field *field) {
     const char *key;
     void *next;
     json_t *member;
     bool changed = false;
     json_object_foreach_safe(object, next, key, member) {
-        const field *rule = find_field(fields, key);
+        const bb_field *rule = bb_field_of(field, key);
         if (!rule) {
             changed |= json_object_del(object, key) == 0;
-        } else if (rule->shape == REGION && json_is_string(member) && !is_region(member)) {
+        } else if (rule->type == BB_REGION && json_is_string(member) && !is_region(member)) {
             changed |= json_object_set_new(object, key, json_null()) == 0;
         } else if (rule->members) {
-            changed |= trim(member, rule->members);
+            changed |= trim(member, rule);
         }
     }
     return changed;
 }
 
-bool bb_schema_trim_client_link(json_t *link) { return trim(link, CLIENT_LINK); }
+bool bb_schema_trim_client_link(json_t *link) {
+    return trim(link, bb_field_of(bb_field_of(&BB_BUNDLE, "environment"), "client_link"));
+}

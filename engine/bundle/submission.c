@@ -1,8 +1,8 @@
 #include "bundle/submission.h"
 
+#include "base/words.h"
 #include "bundle/anonymize.h"
 #include "bundle/schema.h"
-#include "bundle/words.h"
 
 #include <strings.h>
 

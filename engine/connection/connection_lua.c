@@ -1,6 +1,8 @@
 #include "connection/connection.h"
+#include "connection/postgres/conninfo.h"
 
-#include "host/binding.h"
+#include "base/binding.h"
+#include "base/bytes.h"
 
 #include <stdlib.h>
 
@@ -27,53 +29,63 @@ static bb_connection *check_ready(lua_State *L) {
     return connection;
 }
 
-bb_memo *bb_connection_memo(lua_State *L, int connection_index, int sql_index) {
+static bb_memo *find_memo(lua_State *L, int connection_index, int sql_index, bool beyond_limit) {
     bb_connection *connection = lua_touserdata(L, connection_index);
-    if (!connection->reuses) return NULL;
     lua_getiuservalue(L, connection_index, 1);
     lua_pushvalue(L, sql_index);
     lua_rawget(L, -2);
     bb_memo *memo = lua_touserdata(L, -1);
-    if (!memo && connection->memo_count < MOST_MEMOS) {
+    if (!memo && (beyond_limit || connection->memo_count < MOST_MEMOS)) {
         lua_pushvalue(L, sql_index);
         memo = memset(lua_newuserdatauv(L, sizeof *memo, 0), 0, sizeof *memo);
         lua_rawset(L, -4);
         connection->memo_count++;
     }
+    connection->ran_unprepared |= !memo && connection->prepares;
     lua_pop(L, 2);
     return memo;
 }
 
-static bb_value value_at(lua_State *L, int index, int position) {
-    if (lua_isinteger(L, index)) return (bb_value){.kind = BB_INTEGER, .integer = lua_tointeger(L, index)};
-    bb_value value = {.kind = BB_NULL};
+bb_memo *bb_connection_memo(lua_State *L, int connection_index, int sql_index) {
+    const bb_connection *connection = lua_touserdata(L, connection_index);
+    return connection->reuses && !connection->reuse_is_paused ? find_memo(L, connection_index, sql_index, false) : NULL;
+}
+
+bool bb_read_non_integer(lua_State *L, int index, bb_value *value) {
     switch (lua_type(L, index)) {
-    case LUA_TNUMBER: return (bb_value){.kind = BB_FLOAT, .real = lua_tonumber(L, index)};
-    case LUA_TBOOLEAN: return (bb_value){.kind = BB_BOOLEAN, .integer = lua_toboolean(L, index)};
+    case LUA_TNUMBER: *value = (bb_value){.kind = BB_FLOAT, .real = lua_tonumber(L, index)}; return true;
+    case LUA_TBOOLEAN: *value = (bb_value){.kind = BB_BOOLEAN, .integer = lua_toboolean(L, index)}; return true;
     case LUA_TSTRING:
-        value.kind = BB_TEXT;
-        value.text = lua_tolstring(L, index, &value.length);
-        return value;
-    default:
-        if (!lua_isnil(L, index) && !bb_is_null(L, index))
-            luaL_error(L, "parameter %d is a %s, which cannot be bound", position, luaL_typename(L, index));
-        return value;
+        value->kind = BB_TEXT;
+        value->text = lua_tolstring(L, index, &value->length);
+        return true;
+    case LUA_TUSERDATA: value->kind = BB_BYTES; return (value->text = bb_to_bytes(L, index, &value->length)) != NULL;
+    default: *value = (bb_value){.kind = BB_NULL}; return lua_isnil(L, index) || bb_is_null(L, index);
     }
 }
 
-void bb_connection_bind(lua_State *L, bb_connection *connection, bb_request *request, int first, int count) {
-    if (count > connection->parameter_room) {
-        bb_value *room = realloc(connection->parameters, (size_t)count * sizeof *room);
-        if (!room) {
-            luaL_error(L, "not enough memory");
-            return;
-        }
-        connection->parameters = room;
-        connection->parameter_room = count;
+bool bb_connection_make_room(bb_connection *connection, int count) {
+    bb_value *room = realloc(connection->parameters, (size_t)count * sizeof *room);
+    if (!room) return false;
+    connection->parameters = room;
+    connection->parameter_room = count;
+    return true;
+}
+
+inline void bb_push_value(lua_State *L, const bb_value *value) {
+    switch (value->kind) {
+    case BB_NULL: bb_push_null(L); break;
+    case BB_BOOLEAN: lua_pushboolean(L, (int)value->integer); break;
+    case BB_INTEGER: lua_pushinteger(L, value->integer); break;
+    case BB_FLOAT: lua_pushnumber(L, value->real); break;
+    case BB_BYTES:
+    case BB_TEXT: lua_pushlstring(L, value->text, value->length); break;
     }
-    for (int i = 0; i < count; i++) connection->parameters[i] = value_at(L, first + i, i + 1);
-    request->parameters = connection->parameters;
-    request->parameter_count = count;
+}
+
+void bb_push_row(lua_State *L, const bb_value *values, int count) {
+    lua_createtable(L, count, 0);
+    for (int i = 0; i < count; i++) bb_push_value(L, &values[i]), lua_rawseti(L, -2, i + 1);
 }
 
 /* Hands rows to a Lua function. Each call is protected, so that no error unwinds through a client library. */
@@ -90,18 +102,7 @@ enum { ON_ROW = 4, COLUMNS, TYPES };
 
 static int deliver_row(lua_State *L) {
     const lua_sink *sink = lua_touserdata(L, 1);
-    lua_createtable(L, sink->number, 0);
-    for (int i = 0; i < sink->number; i++) {
-        const bb_value *value = &sink->values[i];
-        switch (value->kind) {
-        case BB_NULL: bb_push_null(L); break;
-        case BB_BOOLEAN: lua_pushboolean(L, (int)value->integer); break;
-        case BB_INTEGER: lua_pushinteger(L, value->integer); break;
-        case BB_FLOAT: lua_pushnumber(L, value->real); break;
-        case BB_TEXT: lua_pushlstring(L, value->text, value->length); break;
-        }
-        lua_rawseti(L, -2, i + 1);
-    }
+    bb_push_row(L, sink->values, sink->number);
     lua_call(L, 1, 0);
     return 0;
 }
@@ -138,6 +139,10 @@ static bool sink_column(bb_sink *base, int index, const char *name, const char *
     return deliver(sink, deliver_column, COLUMNS, 2);
 }
 
+static void refuse_parameter(lua_State *L, int position, int index) {
+    luaL_error(L, "parameter %d is a %s, which cannot be bound", position, luaL_typename(L, index));
+}
+
 static void bind_table(lua_State *L, bb_connection *connection, bb_request *request) {
     luaL_checktype(L, 3, LUA_TTABLE);
     lua_Integer count = lua_getfield(L, 3, "n") == LUA_TNUMBER ? lua_tointeger(L, -1) : luaL_len(L, 3);
@@ -145,14 +150,15 @@ static void bind_table(lua_State *L, bb_connection *connection, bb_request *requ
     luaL_checkstack(L, (int)count + 8, "parameters");
     int first = lua_gettop(L) + 1;
     for (int i = 1; i <= count; i++) lua_rawgeti(L, 3, i);
-    bb_connection_bind(L, connection, request, first, (int)count);
+    if (bb_connection_bind(L, connection, request, first, (int)count)) return;
+    refuse_parameter(L, request->parameter_count + 1, first + request->parameter_count);
 }
 
 static int connection_execute(lua_State *L) {
     bb_connection *connection = check_ready(L);
     bb_request request = {.sql = check_c_string(L, 2, "the statement"), .memo = bb_connection_memo(L, 1, 2)};
     lua_settop(L, ON_ROW);
-    lua_sink sink = {.sink = {sink_column, sink_row}, .L = L};
+    lua_sink sink = {.sink = {.column = sink_column, .row = sink_row}, .L = L};
     if (!lua_isnil(L, ON_ROW)) {
         request.sink = &sink.sink;
         lua_newtable(L);
@@ -173,6 +179,74 @@ static int connection_execute(lua_State *L) {
     lua_pushvalue(L, TYPES);
     lua_setfield(L, -2, "types");
     return 3;
+}
+
+static int connection_has_pipelines(lua_State *L) {
+    const bb_connection *connection = luaL_testudata(L, 1, BB_CONNECTION);
+    return lua_pushboolean(L, connection && connection->self && connection->driver->pipeline), 1;
+}
+
+/* Leaves the statement at `position` of the list on the stack, and gives the number of its values. */
+static int push_listed_statement(lua_State *L, int position) {
+    luaL_argcheck(L, lua_rawgeti(L, 2, position) == LUA_TTABLE, 2, "needs a list of statements");
+    lua_getfield(L, -1, "n");
+    lua_Integer count = lua_tointeger(L, -1);
+    luaL_argcheck(L, count >= 0 && count <= 65535, 2, "at most 65535 parameters");
+    return lua_pop(L, 1), (int)count;
+}
+
+/* What the requests point at stays alive in the list. */
+static bb_pipeline read_pipeline(lua_State *L, const bb_connection *connection) {
+    luaL_checktype(L, 2, LUA_TTABLE);
+    bb_pipeline pipeline = {.count = (int)lua_rawlen(L, 2)};
+    size_t value_count = 0;
+    for (int i = 0; i < pipeline.count; i++, lua_pop(L, 1)) value_count += (size_t)push_listed_statement(L, i + 1);
+    pipeline.requests = lua_newuserdatauv(L, (size_t)pipeline.count * sizeof(bb_request), 0);
+    bb_value *values = lua_newuserdatauv(L, value_count * sizeof *values, 0);
+    for (int i = 0, top = lua_gettop(L); i < pipeline.count; i++, lua_settop(L, top)) {
+        int count = push_listed_statement(L, i + 1);
+        luaL_argcheck(L, lua_getfield(L, top + 1, "sql") == LUA_TSTRING, 2, "a statement needs its SQL");
+        const char *sql = check_c_string(L, top + 2, "the statement");
+        bb_memo *memo = bb_connection_memo(L, 1, top + 2);
+        pipeline.requests[i] = (bb_request){.sql = sql,
+                                            .parameters = values,
+                                            .parameter_count = count,
+                                            .memo = memo,
+                                            .prepare = connection->prepares && memo};
+        pipeline.requests[i].then_sync = lua_getfield(L, top + 1, "then_sync") != LUA_TNIL;
+        for (int position = 1; position <= count; position++, lua_pop(L, 1)) {
+            lua_rawgeti(L, top + 1, position);
+            if (!bb_read_value(L, -1, values++)) refuse_parameter(L, position, -1);
+        }
+    }
+    return pipeline;
+}
+
+bool bb_connection_pipeline(bb_connection *connection, bb_limits *limits, int64_t deadline_ns, bb_pipeline *pipeline,
+                            bb_error *error) {
+    int64_t before_ns = limits->deadline_ns;
+    if (deadline_ns < before_ns) limits->deadline_ns = deadline_ns;
+    connection->busy = true;
+    bool ok = connection->driver->pipeline(connection->self, pipeline, error);
+    connection->busy = false;
+    limits->deadline_ns = before_ns;
+    return ok;
+}
+
+static int connection_pipeline(lua_State *L) {
+    bb_connection *connection = check_ready(L);
+    luaL_argcheck(L, connection->driver->pipeline, 1, "this driver has no pipelines");
+    bb_pipeline pipeline = read_pipeline(L, connection);
+    bb_error error;
+    if (bb_connection_pipeline(connection, bb_current_limits(), BB_NEVER, &pipeline, &error)) {
+        lua_createtable(L, pipeline.count, 0);
+        for (int i = 0; i < pipeline.count; i++)
+            lua_pushinteger(L, pipeline.requests[i].rows), lua_rawseti(L, -2, i + 1);
+        lua_pushnil(L);
+    } else {
+        bb_return_error(L, &error);
+    }
+    return lua_pushboolean(L, pipeline.may_have_committed), 3;
 }
 
 static int connection_begin_load(lua_State *L) {
@@ -241,6 +315,24 @@ static int connection_reuse_statements(lua_State *L) {
     return lua_pushboolean(L, connection->prepares), 1;
 }
 
+static int connection_pause_reuse(lua_State *L) {
+    bb_connection *connection = luaL_checkudata(L, 1, BB_CONNECTION);
+    bool was_paused = connection->reuse_is_paused;
+    connection->reuse_is_paused = lua_toboolean(L, 2);
+    return lua_pushboolean(L, was_paused), 1;
+}
+
+static int connection_keep_statement(lua_State *L) {
+    check_ready(L);
+    luaL_checkstring(L, 2);
+    return find_memo(L, 1, 2, true), 0;
+}
+
+static int connection_ran_unprepared(lua_State *L) {
+    const bb_connection *connection = luaL_checkudata(L, 1, BB_CONNECTION);
+    return lua_pushboolean(L, connection->ran_unprepared), 1;
+}
+
 static int connection_close(lua_State *L) {
     bb_connection *connection = luaL_checkudata(L, 1, BB_CONNECTION);
     if (!connection->self) return 0;
@@ -252,13 +344,15 @@ static int connection_close(lua_State *L) {
     }
     connection->driver->close(connection->self);
     free(connection->parameters);
+    bb_buffer_free(&connection->column_names);
     *connection = (bb_connection){0};
     return 0;
 }
 
 static int connection_open(lua_State *L) {
-    static const char *const driver_names[] = {"duckdb", "postgres", "sqlite", NULL};
-    static const bb_driver *const drivers[] = {&bb_duckdb_driver, &bb_postgres_driver, &bb_sqlite_driver};
+    static const char *const driver_names[] = {"duckdb", "mysql", "odbc", "postgres", "sqlite", NULL};
+    static const bb_driver *const drivers[] = {&bb_duckdb_driver, &bb_mysql_driver, &bb_odbc_driver,
+                                               &bb_postgres_driver, &bb_sqlite_driver};
     const bb_driver *driver = drivers[luaL_checkoption(L, 1, NULL, driver_names)];
     luaL_checktype(L, 2, LUA_TTABLE);
     luaL_checkstack(L, MOST_SETTINGS + 8, "settings");
@@ -287,16 +381,22 @@ static int connection_class_of_sqlstate(lua_State *L) {
 
 int luaopen_benchbox_connection(lua_State *L) {
     static const luaL_Reg methods[] = {{"execute", connection_execute},
+                                       {"pipeline", connection_pipeline},
                                        {"begin_load", connection_begin_load},
                                        {"load_chunk", connection_load_chunk},
                                        {"end_load", connection_end_load},
                                        {"state", connection_state},
-                                       {"shortcut", bb_connection_shortcut},
                                        {"info", connection_info},
                                        {"reuse_statements", connection_reuse_statements},
+                                       {"pause_reuse", connection_pause_reuse},
+                                       {"keep_statement", connection_keep_statement},
+                                       {"ran_unprepared", connection_ran_unprepared},
                                        {NULL, NULL}};
-    static const luaL_Reg functions[] = {
-        {"open", connection_open}, {"class_of_sqlstate", connection_class_of_sqlstate}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"open", connection_open},
+                                         {"has_pipelines", connection_has_pipelines},
+                                         {"class_of_sqlstate", connection_class_of_sqlstate},
+                                         {"parse_conninfo", bb_parse_conninfo},
+                                         {NULL, NULL}};
     bb_define_class(L, BB_CONNECTION, methods, connection_close);
     luaL_newlib(L, functions);
     return 1;

@@ -1,7 +1,6 @@
+#include "base/binding.h"
 #include "datagen/source.h"
-#include "datagen/text_pool.h"
-#include "datagen/threads.h"
-#include "host/binding.h"
+#include "timing/random.h"
 
 #include <sched.h>
 
@@ -28,10 +27,7 @@ static int source_close(lua_State *L) {
 
 static int source_next(lua_State *L) {
     const bb_datagen_chunk *chunk = bb_datagen_next(check_open(L));
-    if (!chunk) {
-        lua_pushnil(L);
-        return 1;
-    }
+    if (!chunk) return luaL_pushfail(L), 1;
     int64_t rows = chunk->rows;
     lua_pushlstring(L, chunk->bytes, chunk->length);
     lua_pushinteger(L, rows);
@@ -62,18 +58,14 @@ static int datagen_tpch_scale(lua_State *L) {
     return 1;
 }
 
-static int usable_processors(void) {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
-
 static int datagen_tpch(lua_State *L) {
     bb_tpch_table table = (bb_tpch_table)luaL_checkoption(L, 1, NULL, TABLE_NAMES);
     double scale = luaL_checknumber(L, 2);
     lua_settop(L, 3);
     const char *problem = push_scale_problem(L, scale);
     luaL_argcheck(L, !problem, 2, problem);
-    lua_Integer threads = usable_processors();
+    cpu_set_t allowed;
+    lua_Integer threads = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
     bool csv = true;
     if (!lua_isnil(L, 3)) {
         luaL_checktype(L, 3, LUA_TTABLE);
@@ -89,6 +81,29 @@ static int datagen_tpch(lua_State *L) {
     return *source ? 1 : bb_return_failure(L, problem);
 }
 
+/* Each multiplication by 26 carries the next letter out of a random word, which has bits to spare for eight. */
+static int datagen_fill_letters(lua_State *L) {
+    size_t length;
+    const char *text = luaL_checklstring(L, 1, &length);
+    uint64_t state = (uint64_t)luaL_checkinteger(L, 2);
+    luaL_Buffer filled;
+    char *out = luaL_buffinitsize(L, &filled, length + 8);
+    memset(mempcpy(out, text, length), 0, 8);
+    for (size_t at = 0; at < length; at += 8) {
+        uint64_t word, letters = 0, random = bb_mix(state += UINT64_C(0x9e3779b97f4a7c15));
+        for (int i = 0; i < 8; i++, random *= 26)
+            letters = letters << 8 | (uint64_t)((unsigned __int128)random * 26 >> 64);
+        const uint64_t ones = UINT64_C(0x0101010101010101), low_bits = 0x7F * ones;
+        memcpy(&word, out + at, sizeof word);
+        uint64_t differences = word ^ '?' * ones;
+        uint64_t blanks = (~(((differences & low_bits) + low_bits) | differences) >> 7 & ones) * 0xFF;
+        word = (word & ~blanks) | ((letters + 'a' * ones) & blanks);
+        memcpy(out + at, &word, sizeof word);
+    }
+    luaL_pushresultsize(&filled, length);
+    return 1;
+}
+
 static int datagen_release(lua_State *L) {
     (void)L;
     bb_text_pool_release();
@@ -97,8 +112,11 @@ static int datagen_release(lua_State *L) {
 
 int luaopen_benchbox_datagen(lua_State *L) {
     static const luaL_Reg methods[] = {{"next", source_next}, {"save", source_save}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {
-        {"tpch", datagen_tpch}, {"tpch_scale", datagen_tpch_scale}, {"release", datagen_release}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"tpch", datagen_tpch},
+                                         {"tpch_scale", datagen_tpch_scale},
+                                         {"fill_letters", datagen_fill_letters},
+                                         {"release", datagen_release},
+                                         {NULL, NULL}};
     bb_define_class(L, SOURCE, methods, source_close);
     luaL_newlib(L, functions);
     return 1;

@@ -3,7 +3,7 @@
 #ifndef BB_DATAGEN_FIELDS_H
 #define BB_DATAGEN_FIELDS_H
 
-#include "datagen/inline.h"
+#include "datagen/random.h"
 
 #include <stdbool.h>
 #include <stdint.h>

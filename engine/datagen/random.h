@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* For the inner loops: their cursors stay in registers, and their sizes constant, only if nothing is called. */
+#define BB_INLINE static inline __attribute__((always_inline))
+
 #define BB_LEHMER_MODULUS 2147483647U
 #define BB_LEHMER_MULTIPLIER 16807U
 

@@ -1,11 +1,11 @@
 /* A table's file has no name while it is written, so that even a kill leaves no gigabytes behind. Where the file
  * system cannot do that, it has a temporary name. It is not synced: it can be made again faster than that. */
+#include "base/atomic_file.h"
 #include "datagen/source.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -26,11 +26,8 @@ static int give_name(int file, const char *name) {
 
 static int write_chunks(bb_datagen_source *source, int file, int64_t *rows, int64_t *bytes) {
     for (const bb_datagen_chunk *chunk = bb_datagen_next(source); chunk; chunk = bb_datagen_next(source)) {
-        for (size_t done = 0; done < chunk->length;) {
-            ssize_t written = write(file, chunk->bytes + done, chunk->length - done);
-            if (written < 0 && errno != EINTR) return errno;
-            if (written > 0) done += (size_t)written;
-        }
+        int error = bb_write_all(file, chunk->bytes, chunk->length);
+        if (error) return error;
         *rows += chunk->rows;
         *bytes += (int64_t)chunk->length;
     }

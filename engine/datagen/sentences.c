@@ -2,7 +2,6 @@
  * copy of fixed size, and a phrase always has three slots, of which the unused ones hold an empty word. */
 #include "datagen/sentences.h"
 
-#include "datagen/inline.h"
 #include "datagen/vocabulary.h"
 
 #include <pthread.h>

@@ -1,7 +1,7 @@
 #include "datagen/source.h"
 
 #include "datagen/text_pool.h"
-#include "datagen/threads.h"
+#include "sched/stop.h"
 
 #include <stdlib.h>
 
@@ -35,7 +35,7 @@ static void *make_chunks(void *argument) {
         slot *mine = &source->slots[source->begun++ % source->slot_count];
         bb_tpch_slice slice = bb_tpch_take_slice(&source->rest);
         pthread_mutex_unlock(&source->lock);
-        mine->chunk.length = bb_tpch_write_slice(&slice, source->pool, mine->chunk.bytes, &mine->chunk.rows);
+        mine->chunk = bb_tpch_write_slice(&slice, source->pool, mine->chunk.bytes);
         pthread_mutex_lock(&source->lock);
         mine->ready = true;
         pthread_cond_signal(&source->chunk_ready);
@@ -69,7 +69,9 @@ bb_datagen_source *bb_datagen_open(bb_tpch_slice table, int threads, const char 
     for (int i = 0; i < slot_count; i++) source->slots[i].chunk.bytes = source->buffers + (size_t)i * capacity;
     const char *pool_problem = bb_text_pool_borrow(&source->pool, table.wants_whole_text, threads);
     if (pool_problem) return fail(source, problem, pool_problem);
-    source->thread_count = bb_start_quiet_threads(source->threads, makers, make_chunks, source);
+    while (source->thread_count < makers &&
+           bb_thread_start(&source->threads[source->thread_count], make_chunks, source) == 0)
+        source->thread_count++;
     return source->thread_count > 0 ? source : fail(source, problem, "cannot start a thread");
 }
 

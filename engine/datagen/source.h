@@ -4,13 +4,9 @@
 
 #include "datagen/tpch.h"
 
-typedef struct bb_datagen_source bb_datagen_source;
+enum { BB_DATAGEN_MAX_THREADS = 256 };
 
-typedef struct {
-    char *bytes;
-    size_t length;
-    int64_t rows;
-} bb_datagen_chunk;
+typedef struct bb_datagen_source bb_datagen_source;
 
 /* NULL, with `problem` set, on failure. */
 bb_datagen_source *bb_datagen_open(bb_tpch_slice table, int threads, const char **problem);

@@ -1,6 +1,6 @@
 #include "datagen/text_pool.h"
 
-#include "datagen/threads.h"
+#include "sched/stop.h"
 
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -95,7 +95,8 @@ static const char *build_form(pool_form *form, int threads) {
 
     pool_build build = {.form = form};
     pthread_t helpers[SECTIONS];
-    int started = bb_start_quiet_threads(helpers, (threads < SECTIONS ? threads : SECTIONS) - 1, make_sections, &build);
+    int started = 0, wanted = (threads < SECTIONS ? threads : SECTIONS) - 1;
+    while (started < wanted && bb_thread_start(&helpers[started], make_sections, &build) == 0) started++;
     make_sections(&build);
     while (started > 0) pthread_join(helpers[--started], NULL);
     if (!build.broken) return NULL;

@@ -49,13 +49,13 @@ bb_tpch_slice bb_tpch_whole_table(bb_tpch_table table, double scale, bool csv) {
         [BB_ORDERS] = sizes.orders,
         [BB_LINEITEM] = sizes.orders,
     };
-    bb_tpch_slice whole = {.table = table,
+    return (bb_tpch_slice){.table = table,
                            .sizes = sizes,
                            .csv = csv,
                            .wants_whole_text = scale >= WHOLE_TEXT_FROM_SCALE,
-                           .end = units[table]};
-    bb_start_wide_keys(&whole);
-    return whole;
+                           .end = units[table],
+                           .wide_customer_state = BB_CUSTOMER_SEED,
+                           .wide_part_state = BB_PART_SEED};
 }
 
 int64_t bb_tpch_slice_count(const bb_tpch_slice *rest) {
@@ -76,8 +76,7 @@ bb_tpch_slice bb_tpch_take_slice(bb_tpch_slice *rest) {
     return slice;
 }
 
-size_t bb_tpch_write_slice(const bb_tpch_slice *slice, bb_text_pool pool, char *out, int64_t *rows) {
-    char *end = out;
-    *rows = TABLES[slice->table].write(slice, pool, &end);
-    return (size_t)(end - out);
+bb_datagen_chunk bb_tpch_write_slice(const bb_tpch_slice *slice, bb_text_pool pool, char *out) {
+    bb_written written = TABLES[slice->table].write(slice, pool, (bb_row){out, slice->csv});
+    return (bb_datagen_chunk){out, (size_t)(written.end - out), written.rows};
 }

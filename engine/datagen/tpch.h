@@ -49,7 +49,12 @@ size_t bb_tpch_slice_capacity(const bb_tpch_slice *rest);
 /* Cuts about 1 MiB off the front of `rest`. */
 bb_tpch_slice bb_tpch_take_slice(bb_tpch_slice *rest);
 
-/* Gives the number of bytes written. */
-size_t bb_tpch_write_slice(const bb_tpch_slice *slice, bb_text_pool pool, char *out, int64_t *rows);
+typedef struct {
+    char *bytes;
+    size_t length;
+    int64_t rows;
+} bb_datagen_chunk;
+
+bb_datagen_chunk bb_tpch_write_slice(const bb_tpch_slice *slice, bb_text_pool pool, char *out);
 
 #endif

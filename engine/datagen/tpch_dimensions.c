@@ -4,14 +4,8 @@
 
 enum { ADDRESS_DRAWS = 9, PHONE_DRAWS = 3, NAME_COLORS = 5 };
 
-static int64_t finish(bb_row row, char **out, int64_t rows) {
-    *out = row.at;
-    return rows;
-}
-
 /* Regions and nations are each one slice. */
-int64_t bb_write_regions(const bb_tpch_slice *slice, bb_text_pool pool, char **out) {
-    bb_row row = {*out, slice->csv};
+bb_written bb_write_regions(const bb_tpch_slice *slice, bb_text_pool pool, bb_row row) {
     bb_comments comments = bb_comment_column(slice, 1500869201, 1);
     for (int key = 0; key < BB_COUNT_OF(REGIONS); key++) {
         bb_integer_field(&row, key);
@@ -19,11 +13,10 @@ int64_t bb_write_regions(const bb_tpch_slice *slice, bb_text_pool pool, char **o
         bb_next_comment_field(&row, &comments, pool, 28, 115);
         bb_end_row(&row);
     }
-    return finish(row, out, BB_COUNT_OF(REGIONS));
+    return (bb_written){row.at, BB_COUNT_OF(REGIONS)};
 }
 
-int64_t bb_write_nations(const bb_tpch_slice *slice, bb_text_pool pool, char **out) {
-    bb_row row = {*out, slice->csv};
+bb_written bb_write_nations(const bb_tpch_slice *slice, bb_text_pool pool, bb_row row) {
     bb_comments comments = bb_comment_column(slice, 606179079, 1);
     for (int key = 0; key < BB_COUNT_OF(NATIONS); key++) {
         bb_integer_field(&row, key);
@@ -32,7 +25,7 @@ int64_t bb_write_nations(const bb_tpch_slice *slice, bb_text_pool pool, char **o
         bb_next_comment_field(&row, &comments, pool, 28, 115);
         bb_end_row(&row);
     }
-    return finish(row, out, BB_COUNT_OF(NATIONS));
+    return (bb_written){row.at, BB_COUNT_OF(NATIONS)};
 }
 
 /* The columns that suppliers and customers both have. */
@@ -92,8 +85,7 @@ static void add_review(review_columns *columns, char *comment, int length) {
     memcpy(comment + offset + SUBJECT_BYTES + gap, verdict->text, VERDICT_BYTES);
 }
 
-int64_t bb_write_suppliers(const bb_tpch_slice *slice, bb_text_pool pool, char **out) {
-    bb_row row = {*out, slice->csv};
+bb_written bb_write_suppliers(const bb_tpch_slice *slice, bb_text_pool pool, bb_row row) {
     account_columns account = account_columns_at(slice, (account_columns){706178559, 110356601, 884434366, 962338209});
     bb_comments comments = bb_comment_column(slice, 1341315363, 1);
     review_columns reviews = {bb_column(slice, 202794285, 1), bb_column(slice, 753643799, 1),
@@ -104,11 +96,10 @@ int64_t bb_write_suppliers(const bb_tpch_slice *slice, bb_text_pool pool, char *
         add_review(&reviews, comment, bb_next_comment_field(&row, &comments, pool, 25, 100));
         bb_end_row(&row);
     }
-    return finish(row, out, slice->end - slice->first);
+    return (bb_written){row.at, slice->end - slice->first};
 }
 
-int64_t bb_write_customers(const bb_tpch_slice *slice, bb_text_pool pool, char **out) {
-    bb_row row = {*out, slice->csv};
+bb_written bb_write_customers(const bb_tpch_slice *slice, bb_text_pool pool, bb_row row) {
     account_columns account =
         account_columns_at(slice, (account_columns){881155353, 1489529863, 1521138112, 298370230});
     bb_lehmer segment = bb_column(slice, 1140279430, 1);
@@ -119,7 +110,7 @@ int64_t bb_write_customers(const bb_tpch_slice *slice, bb_text_pool pool, char *
         bb_next_comment_field(&row, &comments, pool, 29, 116);
         bb_end_row(&row);
     }
-    return finish(row, out, slice->end - slice->first);
+    return (bb_written){row.at, slice->end - slice->first};
 }
 
 BB_INLINE void words_field(bb_row *row, const bb_word *const *words, int count) {
@@ -151,10 +142,9 @@ BB_INLINE void numbered_field(bb_row *row, const char *prefix, int number) {
     bb_end_text(row);
 }
 
-int64_t bb_write_parts(const bb_tpch_slice *slice, bb_text_pool pool, char **out) {
+bb_written bb_write_parts(const bb_tpch_slice *slice, bb_text_pool pool, bb_row row) {
     enum { METALS = BB_COUNT_OF(TYPE_METALS), FINISHES = BB_COUNT_OF(TYPE_FINISHES) };
     enum { KINDS = BB_COUNT_OF(CONTAINER_KINDS) };
-    bb_row row = {*out, slice->csv};
     const bb_lehmer name_jump = bb_lehmer_skip(1, BB_COUNT_OF(COLORS));
     bb_lehmer names = bb_column(slice, 709314158, BB_COUNT_OF(COLORS));
     bb_lehmer makers = bb_column(slice, 1, 1);
@@ -182,11 +172,10 @@ int64_t bb_write_parts(const bb_tpch_slice *slice, bb_text_pool pool, char **out
         bb_next_comment_field(&row, &comments, pool, 5, 22);
         bb_end_row(&row);
     }
-    return finish(row, out, slice->end - slice->first);
+    return (bb_written){row.at, slice->end - slice->first};
 }
 
-int64_t bb_write_part_suppliers(const bb_tpch_slice *slice, bb_text_pool pool, char **out) {
-    bb_row row = {*out, slice->csv};
+bb_written bb_write_part_suppliers(const bb_tpch_slice *slice, bb_text_pool pool, bb_row row) {
     bb_lehmer quantities = bb_column(slice, 1671059989, BB_SUPPLIERS_PER_PART);
     bb_lehmer costs = bb_column(slice, 1051288424, BB_SUPPLIERS_PER_PART);
     bb_comments comments = bb_comment_column(slice, 1961692154, BB_SUPPLIERS_PER_PART);
@@ -200,5 +189,5 @@ int64_t bb_write_part_suppliers(const bb_tpch_slice *slice, bb_text_pool pool, c
             bb_end_row(&row);
         }
     }
-    return finish(row, out, (slice->end - slice->first) * BB_SUPPLIERS_PER_PART);
+    return (bb_written){row.at, (slice->end - slice->first) * BB_SUPPLIERS_PER_PART};
 }

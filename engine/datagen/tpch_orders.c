@@ -6,8 +6,6 @@
 #include <time.h>
 
 enum {
-    CUSTOMER_SEED = 851767375,
-    PART_SEED = 1808217256,
     LINE_COUNT_SEED = 1434868289,
     /* Days are counted from 1992-01-01. */
     FIRST_DAY_SINCE_1970 = 8035,
@@ -47,11 +45,6 @@ static inline uint64_t skip_unused_wide_draws(uint64_t state, int lines) {
     return state;
 }
 
-void bb_start_wide_keys(bb_tpch_slice *slice) {
-    slice->wide_customer_state = CUSTOMER_SEED;
-    slice->wide_part_state = PART_SEED;
-}
-
 void bb_skip_wide_keys(bb_tpch_slice *slice, int64_t orders) {
     bb_lehmer line_counts = bb_column(slice, LINE_COUNT_SEED, 1);
     for (; orders > 0; orders--) {
@@ -67,7 +60,7 @@ void bb_skip_wide_keys(bb_tpch_slice *slice, int64_t orders) {
 enum { QUANTITY, DISCOUNT, TAX, PART, SHIP_DAY, SUPPLIER, COMMIT_DAY, RECEIPT_DAY, RETURN, INSTRUCTION, MODE, COLUMNS };
 
 static const bb_lehmer LINE_SEEDS[COLUMNS] = {
-    [QUANTITY] = 209208115,  [DISCOUNT] = 554590007,     [TAX] = 721958466,        [PART] = PART_SEED,
+    [QUANTITY] = 209208115,  [DISCOUNT] = 554590007,     [TAX] = 721958466,        [PART] = BB_PART_SEED,
     [SHIP_DAY] = 1769349045, [SUPPLIER] = 2095021727,    [COMMIT_DAY] = 904914315, [RECEIPT_DAY] = 373135028,
     [RETURN] = 717419739,    [INSTRUCTION] = 1371272478, [MODE] = 675466456,
 };
@@ -132,12 +125,11 @@ static inline int64_t active_customer(int64_t key, int64_t customers) {
     return key < customers ? key + 1 : key - 1;
 }
 
-int64_t bb_write_orders(const bb_tpch_slice *slice, bb_text_pool pool, char **out) {
-    bb_row row = {*out, slice->csv};
+bb_written bb_write_orders(const bb_tpch_slice *slice, bb_text_pool pool, bb_row row) {
     const bb_lehmer order_jump = bb_lehmer_skip(1, BB_MAX_LINES);
     order_walk walk = start_walk(slice);
     uint64_t wide_customers = slice->wide_customer_state;
-    bb_lehmer customers = bb_column(slice, CUSTOMER_SEED, 1);
+    bb_lehmer customers = bb_column(slice, BB_CUSTOMER_SEED, 1);
     bb_lehmer priorities = bb_column(slice, 591449447, 1);
     bb_lehmer clerks = bb_column(slice, 1171034773, 1);
     bb_comments comments = bb_comment_column(slice, 276090261, 1);
@@ -163,8 +155,7 @@ int64_t bb_write_orders(const bb_tpch_slice *slice, bb_text_pool pool, char **ou
         bb_next_comment_field(&row, &comments, pool, 19, 78);
         bb_end_row(&row);
     }
-    *out = row.at;
-    return slice->end - slice->first;
+    return (bb_written){row.at, slice->end - slice->first};
 }
 
 BB_INLINE void rate_field(bb_row *row, int hundredths) {
@@ -204,9 +195,8 @@ BB_INLINE void line_fields(bb_row *row, order_walk *walk, int line) {
     bb_word_field(row, BB_DRAW_WORD(&columns[MODE], SHIP_MODES));
 }
 
-int64_t bb_write_line_items(const bb_tpch_slice *slice, bb_text_pool pool, char **out) {
+bb_written bb_write_line_items(const bb_tpch_slice *slice, bb_text_pool pool, bb_row row) {
     enum { COMMENT_DRAWS = BB_MAX_LINES * BB_COMMENT_DRAWS };
-    bb_row row = {*out, slice->csv};
     const bb_lehmer order_jump = bb_lehmer_skip(1, BB_MAX_LINES);
     const bb_lehmer comment_jump = bb_lehmer_skip(1, COMMENT_DRAWS);
     const bb_lehmer prefetch_jump = bb_lehmer_skip(1, (int64_t)PREFETCHED_ORDERS * COMMENT_DRAWS);
@@ -230,6 +220,5 @@ int64_t bb_write_line_items(const bb_tpch_slice *slice, bb_text_pool pool, char 
         }
         rows += walk.lines;
     }
-    *out = row.at;
-    return rows;
+    return (bb_written){row.at, rows};
 }

@@ -11,13 +11,18 @@
 
 enum { BB_SUPPLIERS_PER_PART = 4, BB_MAX_LINES = 7, BB_COMMENT_DRAWS = 2 };
 
-/* Writes a slice's rows at `*out`, which it moves on, and gives their number. */
-typedef int64_t bb_table_writer(const bb_tpch_slice *slice, bb_text_pool pool, char **out);
+typedef struct {
+    char *end;
+    int64_t rows;
+} bb_written;
+
+/* Writes a slice's rows from `row` on. */
+typedef bb_written bb_table_writer(const bb_tpch_slice *slice, bb_text_pool pool, bb_row row);
 bb_table_writer bb_write_regions, bb_write_nations, bb_write_suppliers, bb_write_customers, bb_write_parts,
     bb_write_part_suppliers, bb_write_orders, bb_write_line_items;
 
 /* The 64-bit generators cannot jump, so slices carry their states. */
-void bb_start_wide_keys(bb_tpch_slice *slice);
+enum { BB_CUSTOMER_SEED = 851767375, BB_PART_SEED = 1808217256 };
 void bb_skip_wide_keys(bb_tpch_slice *slice, int64_t orders);
 
 /* A column's generator at the start of a slice. Every unit uses up the same number of draws, needed or not. */

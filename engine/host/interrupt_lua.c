@@ -1,8 +1,8 @@
 #include "host/interrupt.h"
 
-#include "connection/error.h"
-#include "host/binding.h"
+#include "base/binding.h"
 #include "host/embedded.h"
+#include "sched/fiber.h"
 
 #include <errno.h>
 #include <sys/time.h>
@@ -49,8 +49,7 @@ static int forget_state(lua_State *L) {
 
 static int interrupt_catch(lua_State *L) {
     double limit = luaL_optnumber(L, 1, 0);
-    static const luaL_Reg none[] = {{NULL, NULL}};
-    bb_define_class(L, "benchbox.interrupt", none, forget_state);
+    bb_define_class(L, "benchbox.interrupt", NULL, forget_state);
     bb_new_object(L, "benchbox.interrupt", 1, 0);
     luaL_ref(L, LUA_REGISTRYINDEX); /* Collected only when the state closes. */
     bb_interrupt_watch(L);

@@ -64,9 +64,13 @@ void bb_state_prepare(lua_State *L) {
     lua_pushcfunction(L, keep_c_locale);
     lua_setfield(L, -2, "setlocale");
     lua_pop(L, 2);
+
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "benchbox.public");
+    lua_call(L, 1, 0);
 }
 
-int bb_state_traceback(lua_State *L) {
+static int add_traceback(lua_State *L) {
     if (lua_type(L, 1) == LUA_TSTRING) luaL_traceback(L, L, lua_tostring(L, 1), 1);
     return 1;
 }
@@ -91,7 +95,7 @@ int bb_state_main(char **argv, lua_CFunction body) {
     signal(SIGXFSZ, SIG_IGN);
     lua_State *L = luaL_newstate();
     if (!L) return fputs("benchbox: out of memory\n", stderr), 1;
-    lua_pushcfunction(L, bb_state_traceback);
+    lua_pushcfunction(L, add_traceback);
     lua_pushcfunction(L, start_program);
     lua_pushcfunction(L, body);
     lua_pushlightuserdata(L, argv);

@@ -1,7 +1,9 @@
 /* benchbox.system: facts about this process and its machine. */
-#include "host/binding.h"
+#include "base/binding.h"
 
+#include <errno.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -54,12 +56,20 @@ static int system_raise_file_limit(lua_State *L) {
     return 1;
 }
 
+static int system_flush_output(lua_State *L) {
+    if (fflush(stdout) != 0) return bb_return_failure(L, strerror(errno));
+    if (ferror(stdout)) return bb_return_failure(L, "some of the output was lost");
+    lua_pushboolean(L, true);
+    return 1;
+}
+
 int luaopen_benchbox_system(lua_State *L) {
     static const luaL_Reg functions[] = {{"cpu_count", system_cpu_count},
                                          {"describe", system_describe},
                                          {"terminal_width", system_terminal_width},
                                          {"random_bytes", system_random_bytes},
                                          {"raise_file_limit", system_raise_file_limit},
+                                         {"flush_output", system_flush_output},
                                          {NULL, NULL}};
     luaL_newlib(L, functions);
     bb_set_string(L, "version", BENCHBOX_VERSION);

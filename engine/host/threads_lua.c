@@ -1,10 +1,12 @@
 /* benchbox.threads: Lua states on threads of their own, which share nothing but messages; and fibers within one. */
-#include "connection/error.h"
-#include "host/binding.h"
+#include "base/binding.h"
 #include "host/interrupt.h"
+#include "host/pool.h"
 #include "host/state.h"
+#include "sched/fiber.h"
 
 #include <errno.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -20,6 +22,8 @@ typedef struct {
 
 typedef struct {
     int fd;
+    int *error; /* The starter's, as is the next: it waits to hear whether the thread can work. */
+    sem_t *told;
     char module[];
 } assignment;
 
@@ -105,14 +109,17 @@ static int serve(lua_State *L) {
 
 static void *run_thread(void *argument) {
     assignment *job = argument;
-    lua_State *L = luaL_newstate();
+    bool can_wait = bb_wait_prepare();
+    *job->error = can_wait ? 0 : errno;
+    sem_post(job->told);
+    lua_State *L = can_wait ? bb_pooled_state() : NULL;
     if (L) {
         bb_interrupt_watch(L);
         lua_pushcfunction(L, serve);
         lua_pushlightuserdata(L, job);
         lua_pcall(L, 1, 0, 0); /* The module reports its own errors; the closed channel tells of any other. */
         bb_interrupt_watch(NULL);
-        lua_close(L);
+        bb_close_pooled_state(L);
     }
     if (job->fd >= 0) close(job->fd);
     free(job);
@@ -129,13 +136,23 @@ static int threads_start(lua_State *L) {
         return luaL_fileresult(L, 0, NULL);
     *self = (channel){.open = true, .fd = fds[0]};
     assignment *job = malloc(sizeof *job + length + 1);
+    int error = 0;
+    sem_t told;
+    sem_init(&told, 0, 0);
     if (job) {
-        job->fd = fds[1];
+        *job = (assignment){fds[1], &error, &told};
         memcpy(job->module, module, length + 1);
         errno = bb_thread_start(&self->thread, run_thread, job);
         self->owns_thread = errno == 0;
     }
-    if (self->owns_thread) return 1;
+    if (self->owns_thread) {
+        while (sem_wait(&told) != 0) continue;
+        if (!error) return 1;
+        close(self->fd);
+        pthread_join(self->thread, NULL);
+        *self = (channel){0};
+        return errno = error, luaL_fileresult(L, 0, NULL);
+    }
     int results = luaL_fileresult(L, 0, NULL);
     free(job);
     close(fds[1]);

@@ -1,7 +1,7 @@
 #include "locality/imds.h"
 
-#include "connection/http_pump.h"
-#include "connection/http_route.h"
+#include "http/pump.h"
+#include "http/route.h"
 #include "locality/region.h"
 
 #include <ctype.h>
@@ -78,7 +78,7 @@ static size_t on_data(char *bytes, size_t size, size_t length, void *argument) {
     return asking->reply.failed ? 0 : length;
 }
 
-static void hang_up(bb_http_pump *pump, inquiry *asking) {
+static void end_request(bb_http_pump *pump, inquiry *asking) {
     if (asking->easy) curl_multi_remove_handle(pump->multi, asking->easy);
     curl_easy_cleanup(asking->easy);
     curl_slist_free_all(asking->headers);
@@ -106,7 +106,7 @@ static void ask(bb_http_pump *pump, inquiry *asking, const char *path, const cha
         }
         if (curl_easy_setopt(easy, CURLOPT_PROXY, "") != CURLE_OK ||
             curl_multi_add_handle(pump->multi, easy) != CURLM_OK)
-            hang_up(pump, asking);
+            end_request(pump, asking);
     }
     bb_buffer_free(&url);
 }
@@ -131,7 +131,7 @@ static void take_replies(bb_http_pump *pump, inquiry *inquiries) {
         long status = 0;
         curl_easy_getinfo(asking->easy, CURLINFO_RESPONSE_CODE, &status);
         bool whole = message->data.result == CURLE_OK && status == 200 && asking->reply.length > 0;
-        hang_up(pump, asking);
+        end_request(pump, asking);
         if (whole && asking->service == EC2 && !asking->has_token)
             ask_for_identity(pump, asking);
         else
@@ -172,7 +172,7 @@ const char *bb_imds_discover(char region[static BB_REGION_SIZE]) {
            bb_http_pump_run(&pump, until_ns) == BB_READY)
         take_replies(&pump, inquiries);
 
-    for (int i = 0; i < SERVICE_COUNT; i++) hang_up(&pump, &inquiries[i]);
+    for (int i = 0; i < SERVICE_COUNT; i++) end_request(&pump, &inquiries[i]);
     first = first_candidate(inquiries, region);
     for (int i = 0; i < SERVICE_COUNT; i++) bb_buffer_free(&inquiries[i].reply);
     bb_http_pump_close(&pump);

@@ -2,7 +2,7 @@
 #ifndef BB_IMDS_H
 #define BB_IMDS_H
 
-#include "host/buffer.h"
+#include "base/buffer.h"
 
 enum { BB_REGION_SIZE = 65 };
 

@@ -1,5 +1,5 @@
 /* benchbox.imds */
-#include "bundle/json_binding.h"
+#include "codec/json_binding.h"
 #include "locality/imds.h"
 
 static int imds_discover(lua_State *L) {

@@ -1,7 +1,8 @@
 #include "locality/region.h"
 
+#include "codec/json.h"
+
 #include <ctype.h>
-#include <jansson.h>
 #include <string.h>
 
 /* Only ^[a-z0-9][a-z0-9-]{0,63}$ is ever a region. */
@@ -11,11 +12,6 @@ static bool take_region(const char *text, size_t length, char region[static BB_R
     memcpy(region, text, length);
     region[length] = '\0';
     return true;
-}
-
-static const char *text_at(const json_t *document, const char *key) {
-    const char *text = json_string_value(json_object_get(document, key));
-    return text ? text : "";
 }
 
 /* What follows the `count`th separator, or nothing. */
@@ -28,16 +24,17 @@ static const char *after(const char *text, char separator, int count) {
  */
 bool bb_region_of_ecs_task(const char *reply, char region[static BB_REGION_SIZE]) {
     json_t *task = json_loads(reply, 0, NULL);
-    const char *arn = text_at(task, "TaskARN"), *name = after(arn, ':', 3);
+    const char *arn = bb_json_text(json_object_get(task, "TaskARN")), *name = after(arn, ':', 3);
     bool found = strncmp(arn, "arn:", 4) == 0 && strncmp(after(arn, ':', 2), "ecs:", 4) == 0 && strchr(name, ':') &&
-                 strcmp(text_at(task, "LaunchType"), "EXTERNAL") != 0 && take_region(name, strcspn(name, ":"), region);
+                 strcmp(bb_json_text(json_object_get(task, "LaunchType")), "EXTERNAL") != 0 &&
+                 take_region(name, strcspn(name, ":"), region);
     json_decref(task);
     return found;
 }
 
 bool bb_region_of_ec2_identity(const char *reply, char region[static BB_REGION_SIZE]) {
     json_t *identity = json_loads(reply, 0, NULL);
-    const char *name = text_at(identity, "region");
+    const char *name = bb_json_text(json_object_get(identity, "region"));
     bool found = take_region(name, strlen(name), region);
     json_decref(identity);
     return found;

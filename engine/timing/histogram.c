@@ -1,7 +1,5 @@
 #include "timing/histogram.h"
 
-#include <math.h>
-
 int64_t bb_bucket_middle(int bucket) {
     int shift = (bucket >> BB_BUCKET_BITS) - 1;
     if (shift <= 0) return bucket;
@@ -17,15 +15,12 @@ void bb_histogram_merge(bb_histogram *into, const bb_histogram *from) {
     into->sum_ns += from->sum_ns;
 }
 
-int64_t bb_histogram_percentile(const bb_histogram *histogram, double percent) {
-    int64_t count = bb_peek(&histogram->count), min_ns = bb_peek(&histogram->min_ns);
-    int64_t max_ns = bb_peek(&histogram->max_ns);
-    /* 99.9% of 1000 is a hair over 999 in binary. */
-    int64_t rank = (int64_t)ceil((double)count * percent / 100 * (1 - 1e-14));
-    if (rank <= 1) return min_ns;
-    if (rank >= count) return max_ns;
-    int bucket = bb_bucket_of(min_ns);
-    while ((rank -= bb_peek(&histogram->buckets[bucket])) > 0) bucket++;
-    int64_t middle = bb_bucket_middle(bucket);
-    return middle < min_ns ? min_ns : middle > max_ns ? max_ns : middle;
+void bb_histogram_clear(bb_histogram *histogram) {
+    int last = bb_bucket_of(bb_peek(&histogram->max_ns));
+    for (int bucket = bb_bucket_of(bb_peek(&histogram->min_ns)); bucket <= last; bucket++)
+        bb_poke(&histogram->buckets[bucket], 0);
+    bb_poke(&histogram->count, 0);
+    bb_poke(&histogram->min_ns, 0);
+    bb_poke(&histogram->max_ns, 0);
+    histogram->sum_ns = 0;
 }

@@ -48,10 +48,10 @@ int64_t bb_bucket_middle(int bucket);
 /* Neither may be recording. */
 void bb_histogram_merge(bb_histogram *into, const bb_histogram *from);
 
-/* By nearest rank, and never outside the recorded range. The histogram must not be empty. */
-int64_t bb_histogram_percentile(const bb_histogram *histogram, double percent);
+/* Makes it as it was at the start. */
+void bb_histogram_clear(bb_histogram *histogram);
 
-/* Pushes an empty benchbox.histogram. */
-bb_histogram *bb_push_histogram(lua_State *L);
+/* Pushes a benchbox.histogram with what `source` holds, and clears that. */
+void bb_push_histogram(lua_State *L, bb_histogram *source);
 
 #endif

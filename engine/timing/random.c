@@ -72,3 +72,23 @@ uint64_t bb_random_gaussian(bb_random *random, uint64_t top, double sigmas) {
         if (position >= 0 && position < (double)top + 1) return (uint64_t)position;
     }
 }
+
+double bb_random_exponential(bb_random *random, double mean) { return mean * -log1p(-bb_random_float(random)); }
+
+/* A Feistel network shuffles the next power of four; applied again to what falls outside, it shuffles the range. */
+uint64_t bb_permute(uint64_t key, uint64_t index, uint64_t top) {
+    enum { ROUNDS = 8 };
+    int half_bits = (65 - __builtin_clzll(top | 15)) / 2;
+    uint64_t mask = (UINT64_C(1) << half_bits) - 1;
+    key = bb_mix(key ^ bb_mix(top));
+    do {
+        uint64_t left = index >> half_bits, right = index & mask;
+        for (uint64_t round = 1; round <= ROUNDS; round++) {
+            uint64_t mixed = left ^ (bb_mix((key + round * GOLDEN_GAMMA) ^ right) & mask);
+            left = right;
+            right = mixed;
+        }
+        index = left << half_bits | right;
+    } while (index > top);
+    return index;
+}

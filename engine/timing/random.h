@@ -9,6 +9,7 @@
 typedef struct {
     const void *tag; /* For the binding. */
     uint64_t state[4];
+    uint64_t distinction; /* Sets apart the UUIDs of generators that draw the same values. */
 } bb_random;
 
 /* SplitMix64's finalizer: every bit of the input reaches every bit of the result. */
@@ -31,5 +32,13 @@ uint64_t bb_random_uniform(bb_random *random, uint64_t top);
 uint64_t bb_random_zipfian(bb_random *random, uint64_t top, double exponent);
 /* A bell centred on the range and cut off at its ends, which lie `sigmas` standard deviations from the centre. */
 uint64_t bb_random_gaussian(bb_random *random, uint64_t top, double sigmas);
+
+double bb_random_exponential(bb_random *random, double mean);
+
+/* Where `index` goes in the shuffle of 0 to `top` that `key` chooses. */
+uint64_t bb_permute(uint64_t key, uint64_t index, uint64_t top);
+
+/* One of 256 English words. */
+const char *bb_random_word(bb_random *random);
 
 #endif

@@ -8,6 +8,8 @@
 ---@field info? fun(self: benchbox.Connection): benchbox.ConnectionInfo
 ---@field state? fun(self: benchbox.Connection): "idle"|"transaction"|"failed"|"lost" Without it, an error of class `connection` means lost.
 ---@field reuse_statements? fun(self: benchbox.Connection, prepared: boolean): boolean Called in a load test. Gives whether statements will be prepared.
+---@field keep_statement? fun(self: benchbox.Connection, sql: string) Internal: exempts it from the limit on prepared statements.
+---@field ran_unprepared? fun(self: benchbox.Connection): boolean Internal: a statement was beyond that limit.
 
 ---Values to bind; NULL is nil or benchbox.null.
 ---@alias benchbox.Parameters { n: integer, [integer]: any }
@@ -30,6 +32,9 @@
 ---@field database? string
 ---@field password? string One that the library found by itself, so that it can be kept out of all output.
 ---@field target? string Equal for two connections that see the same tables.
+---@field backend_pid? string What the server, or a pooler, said at the start.
+---@field namespace? string The default schema, where that is not part of `target`.
 ---@field remote_store? boolean An embedded engine has reached a catalog or store that is not on loopback.
+---@field product? string The server's name for itself, through ODBC.
 ---@field version? string
 ---@field client_version? string

@@ -2,6 +2,7 @@
 
 ---The gate through which every bundle leaves.
 ---@class benchbox.bundle
+---@field opening string How every bundle that we write starts. `decode` takes such a text at any size.
 local bundle = {}
 
 ---Neither field quotes a value from the bundle.
@@ -25,22 +26,16 @@ function bundle.write(value, path, options) end
 function bundle.sanitize(value) end
 
 ---@param value any
+---@param options? { declared_only: boolean? } `declared_only` also refuses each field that the table of fields lacks.
 ---@return benchbox.Problem[] problems Empty for a valid bundle.
-function bundle.validate(value) end
+function bundle.validate(value, options) end
 
----@class benchbox.Decoding
-local Decoding = {}
-
----Call it once.
----@return any value Nil if the text is not JSON.
----@return benchbox.Problem[] problems
-function Decoding:wait() end
-
----Parses and validates on another thread. See benchbox.reader, which is simpler to use.
+---Parses and validates. See benchbox.result.read, which is simpler to use.
 ---@param text string
 ---@param options? { public: boolean? } `public` gives the anonymized form, without its null fields.
----@return benchbox.Decoding
-function bundle.start_decoding(text, options) end
+---@return any value Nil if the text is not JSON.
+---@return benchbox.Problem[] problems
+function bundle.decode(text, options) end
 
 ---The gate of a results host: checks each bundle with the manifest and companions beside it, and against the others.
 ---@param paths string[]
@@ -53,6 +48,22 @@ function bundle.check_submissions(paths, options) end
 ---@return true?
 ---@return string? message
 function bundle.check_writable(path) end
+
+---@param kind string
+---@param value string
+---@return string pseudonym Under this user's salt.
+function bundle.pseudonym(kind, value) end
+
+---Whether the gate takes an option that says nothing about itself for a secret.
+---@param name string
+---@param value any Only its type counts; nil stands for text.
+---@return boolean
+function bundle.is_secret_option(name, value) end
+
+---Whether writing there would replace a file that holds something.
+---@param path string
+---@return boolean
+function bundle.would_replace(path) end
 
 ---Writes any file whole or not at all, making missing folders. Writes through a device or a FIFO.
 ---@param path string

@@ -35,6 +35,12 @@ function datagen.tpch(table_name, scale, options) end
 ---@return string? message
 function datagen.tpch_scale(scale) end
 
+---Replaces each question mark with a random letter from a to z.
+---@param text string
+---@param seed integer
+---@return string
+function datagen.fill_letters(text, seed) end
+
 ---Frees the shared text, as soon as no source is open.
 function datagen.release() end
 

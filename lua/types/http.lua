@@ -5,6 +5,7 @@
 ---@field ca_file? string PEM certificates to trust instead of the system's.
 ---@field unix_socket? string Connect here, whatever host a URL names.
 ---@field proxy? boolean Unless false, `https_proxy`, `http_proxy`, `all_proxy` and `no_proxy` hold, but never for loopback.
+---@field platform? boolean False for a server that is not being measured, which `reached_remote` then ignores.
 ---@field connect_timeout? number Seconds; 30 by default.
 ---@field stall_timeout? number Seconds of silence that end a request which has no deadline; 600 by default.
 
@@ -52,6 +53,16 @@ local http = {}
 ---@param options? benchbox.HttpOptions
 ---@return benchbox.HttpClient
 function http.client(options) end
+
+---@class benchbox.Origin
+---@field host string In lower case. An IPv6 address loses its brackets.
+---@field port integer
+---@field tls boolean
+
+---Where a request to this URL would go.
+---@param url string
+---@return benchbox.Origin? origin Nil unless it is http or https, with a host and no user or password.
+function http.origin(url) end
 
 ---Whether any client in this process has reached a server that is not on loopback, directly or through a proxy.
 ---Unix sockets and metadata services do not count.

@@ -20,10 +20,11 @@ function Reader:finish() end
 local json_stream = {}
 
 ---Integers that fit 64 bits become integers, and null becomes benchbox.null. Other numbers become floats, or keep
----their exact text with `numbers_as_text`.
+---their exact text with `numbers_as_text`. With `as_members`, a document that is an object is given as a list of its
+---keys and values in turn, repeated keys too, in which objects and arrays are their exact text.
 ---@param path string The keys that lead to the array, such as "result.data_array". Empty for the top level.
 ---@param on_element? fun(element: any) Without it, elements are checked, counted and dropped.
----@param options? { numbers_as_text: boolean? }
+---@param options? { numbers_as_text: boolean?, as_members: boolean? }
 ---@return benchbox.JsonReader
 function json_stream.reader(path, on_element, options) end
 

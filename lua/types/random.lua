@@ -3,7 +3,7 @@
 ---@class benchbox.random
 local random = {}
 
----The same keys always give the same values.
+---The same keys always give the same values. The first alone decides `permute`.
 ---@param ... integer|string
 ---@return benchbox.Random
 function random.new(...) end
@@ -13,6 +13,15 @@ function random.distributions() end
 
 ---@return integer serial 0, 1, 2, ...: each is given once in the process.
 function random.next_serial() end
+
+---@param name string
+---@return fun(): integer take 0, 1, 2, ...: each is given once for the name, in all threads together.
+function random.counter(name) end
+
+---Generators with the same seed and another number draw the same values, but for their UUIDs.
+---@param generator benchbox.Random
+---@param number integer
+function random.distinguish(generator, number) end
 
 ---@class benchbox.Random
 local Random = {}
@@ -55,6 +64,38 @@ function Random:choice(list) end
 ---@param length integer
 ---@return string letters Lower case.
 function Random:string(length) end
+
+---@param length integer
+---@return benchbox.Bytes
+function Random:bytes(length) end
+
+---@param count integer
+---@return string words English ones, with spaces between.
+function Random:words(count) end
+
+---Uniform whole seconds, with both ends included.
+---@param from string|integer An ISO date or time, or seconds since 1970.
+---@param to string|integer
+---@return string timestamp Such as 2024-01-31 13:45:00.
+function Random:timestamp(from, to) end
+
+---@param mean number
+---@return number
+function Random:exponential(mean) end
+
+---@generic K
+---@param weights table<K, number>
+---@return K
+function Random:weighted(weights) end
+
+---The place of `index` in a shuffle of 1 to `count`. It draws nothing, and neither `seed` nor `copy_from` changes it.
+---@param index integer
+---@param count integer
+---@return integer
+function Random:permute(index, count) end
+
+---@return string uuid Seeded, yet distinct by side, shard and connection.
+function Random:uuid() end
 
 ---Takes over another generator's state.
 ---@param other benchbox.Random

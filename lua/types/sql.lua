@@ -14,6 +14,10 @@
 ---@field trigger_bodies? boolean CREATE TRIGGER ... BEGIN ...; END
 ---@field atomic_bodies? boolean CREATE FUNCTION ... BEGIN ATOMIC ...; END
 ---@field script_blocks? boolean BEGIN ...; END, nested, alone or as a procedure's body
+---@field mysql_comments? boolean -- needs a space after it, and /*! ... */ and /*M! ... */ are code.
+---@field plain_backticks? boolean `name`, in which a backslash never escapes; "..." is then read as '...' is.
+---@field delimiter_lines? boolean DELIMITER // changes what ends a statement.
+---@field inline_copy? boolean In a script, rows follow COPY ... FROM STDIN, up to a line `\.`.
 
 ---@class benchbox.SplitStatement
 ---@field sql string Without the comments round it (a /*+ hint */ stays), and without its semicolon.
@@ -39,6 +43,12 @@ function sql.split(text, syntax) end
 ---@param syntax? benchbox.Syntax
 ---@return string[] fragments One more than there are placeholders.
 function sql.fragments(statement, syntax) end
+
+---@param statement string
+---@param syntax? benchbox.Syntax
+---@return string[] literals Whatever may be a text literal, with its quotes.
+---@return string code The other tokens, without comments, and with a space after each.
+function sql.literals(statement, syntax) end
 
 ---True only for one statement that surely changes nothing. A call of a function that is not a common built-in counts
 ---as a write.

@@ -23,4 +23,9 @@ function system.random_bytes(count) end
 ---@return boolean
 function system.raise_file_limit() end
 
+---Flushes standard output, and fails if that or any earlier write to it did.
+---@return true?
+---@return string? message
+function system.flush_output() end
+
 return system

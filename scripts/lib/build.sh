@@ -7,7 +7,8 @@ source "$root/scripts/lib/install.sh"
 
 install_build_packages() {
   apt_packages cmake make pkg-config gcc libc6-dev liblua5.4-dev libcurl4-openssl-dev lua-cjson-dev libpq-dev \
-    libsqlite3-dev libjansson-dev libssl-dev zlib1g-dev lua-argparse libcsv-dev "$@"
+    libsqlite3-dev libjansson-dev libssl-dev zlib1g-dev lua-argparse libcsv-dev libmariadb-dev unixodbc-dev \
+    libzstd-dev "$@"
 }
 
 # configure FOLDER [CMAKE_OPTION...]: does nothing when FOLDER was configured with the same options.

@@ -96,3 +96,10 @@ npm_packages() { cached "$1" make_node_modules "${@:2}"; }
 
 # conda_packages NAME PACKAGE=VERSION...: programs land in $BENCHBOX_CACHE/NAME/bin.
 conda_packages() { cached "$1" make_conda_prefix "${@:2}"; }
+
+# unpack_package FOLDER NAME, for `cached`: a Debian package's files, without its dependencies, users or services.
+unpack_package() {
+  mkdir -p "$1"
+  (cd "$1" && quietly apt-get download "$2")
+  quietly dpkg-deb --extract "$1"/*.deb "$1"
+}

@@ -34,6 +34,14 @@ describe("Athena #cloud", function()
     assert_nothing_left()
   end)
 
+  it("sums the bytes that its queries scanned", function()
+    standin:control({ settings = { scanned_bytes = 5000000000 } })
+    local body =
+      [[say({ db.adapter.counters(db) }) db:execute("SELECT 1") db:execute("SELECT 2") say({ db.adapter.counters(db) })]]
+    local before, after = table.unpack(script(0, athena, body).said)
+    assert.same({ { bytes_scanned = before[1].bytes_scanned + 10000000000 }, "connection" }, after)
+  end)
+
   it("keeps secrets and identifiers", function()
     local platform = with(athena)
     platform.secrets = { warehouse.KEY.id, warehouse.KEY.secret, warehouse.KEY.token }

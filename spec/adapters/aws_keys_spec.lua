@@ -1,7 +1,7 @@
 local cloud = require("spec.support.cloud")
 local json = require("benchbox.json")
-local shape = require("benchbox.shape")
 local shell = require("spec.support.shell")
+local tables = require("benchbox.util.tables")
 local warehouse = require("spec.support.warehouse")
 
 local KEY, ONE = warehouse.KEY, warehouse.of("SELECT 1")
@@ -14,7 +14,7 @@ end
 
 local function document(expiration)
   local fields = { Version = 1, AccessKeyId = KEY.id, SecretAccessKey = KEY.secret, SessionToken = KEY.token }
-  return json.encode(shape.merge(fields, { Expiration = expiration }))
+  return json.encode(tables.merge(fields, { Expiration = expiration }))
 end
 
 describe("AWS keys #cloud", function()
@@ -23,7 +23,7 @@ describe("AWS keys #cloud", function()
     return {
       platform = "athena",
       options = options,
-      env = shape.merge({ HOME = home.path, AWS_ENDPOINT_URL = standin.url }, env),
+      env = tables.merge({ HOME = home.path, AWS_ENDPOINT_URL = standin.url }, env),
     }
   end
   local function run(status, options, env) return warehouse.run(status, platform(options, env), ONE) end
@@ -49,14 +49,14 @@ describe("AWS keys #cloud", function()
   it("are taken whole from the first of: options, a named profile, variables, AWS_PROFILE", function()
     home:write(".aws/credentials", section("good", KEY) .. section("bad", LATER))
     local good = warehouse.aws_variables(standin.url)
-    local bad = shape.merge(good, { AWS_SESSION_TOKEN = "another-token" })
+    local bad = tables.merge(good, { AWS_SESSION_TOKEN = "another-token" })
     run(
       0,
       { access_key_id = KEY.id, secret_access_key = KEY.secret, session_token = KEY.token, aws_profile = "bad" },
       bad
     )
     run(0, { aws_profile = "good" }, bad)
-    run(0, nil, shape.merge(good, { AWS_PROFILE = "bad" }))
+    run(0, nil, tables.merge(good, { AWS_PROFILE = "bad" }))
     run(1, { access_key_id = KEY.id, secret_access_key = KEY.secret }, good)
   end)
 
@@ -80,6 +80,7 @@ describe("AWS keys #cloud", function()
       assert.matches(wanted, result.stderr)
       assert.not_matches("Marker1234", result.stdout .. result.stderr)
     end
+    home:write(".aws/credentials", "") -- The loop's last file may be one that cannot be read.
     assert.matches("no profile 'absent'", run(1, { aws_profile = "absent" }).stderr)
     assert.matches("a name such as", run(1, { region = "x.example/" }).stderr)
     assert.same({}, standin:log().requests)

@@ -1,7 +1,7 @@
 local cloud = require("spec.support.cloud")
 local json = require("benchbox.json")
-local shape = require("benchbox.shape")
 local shell = require("spec.support.shell")
+local tables = require("benchbox.util.tables")
 local warehouse = require("spec.support.warehouse")
 
 local of, run, script, with = warehouse.of, warehouse.run, warehouse.script, warehouse.with
@@ -34,7 +34,7 @@ describe("BigQuery #cloud", function()
     folder = shell.folder()
     account = { type = "service_account", project_id = PROJECT, client_email = EMAIL, private_key = new_key("key") }
     local settings = { project = PROJECT, email = EMAIL, public_key = folder:read("key.pub") }
-    standin = cloud.start("bigquery", shape.merge(settings, USER))
+    standin = cloud.start("bigquery", tables.merge(settings, USER))
     account.token_uri = ("http://127.0.0.1:%d/token"):format(standin.storage_port)
     folder:write("account.json", json.encode(account))
     bigquery = at(standin.port)
@@ -46,6 +46,18 @@ describe("BigQuery #cloud", function()
   end)
 
   it("conforms", function() cloud.passes_conformance(bigquery, { "transactions" }) end)
+
+  it("sums the bytes that its replies give, and no bytes billed once a long query has given none", function()
+    standin:control({ settings = { scanned_bytes = 5000000000, billed_bytes = 5000658944 } })
+    local body =
+      [[say((db.adapter.counters(db))) db:execute("SELECT 1") db:execute("SELECT 2") say((db.adapter.counters(db)))
+      db:execute("SELECT 'tardy'") say((db.adapter.counters(db)))]]
+    standin:control({ slow = { match = "tardy", seconds = 3 } })
+    local first, second, third = table.unpack(script(0, bigquery, body).said)
+    local scanned, billed = first.bytes_scanned, first.bytes_billed
+    assert.same({ bytes_scanned = scanned + 10000000000, bytes_billed = billed + 10001317888 }, second)
+    assert.same({ bytes_scanned = scanned + 15000000000 }, third)
+  end)
 
   it("keeps secrets and identifiers", function()
     local platform = with(bigquery)
@@ -80,7 +92,7 @@ describe("BigQuery #cloud", function()
 
   it("signs in with gcloud's default credentials", function()
     local user =
-      shape.merge(USER, { type = "authorized_user", quota_project_id = PROJECT, token_uri = account.token_uri })
+      tables.merge(USER, { type = "authorized_user", quota_project_id = PROJECT, token_uri = account.token_uri })
     folder:write(".config/gcloud/application_default_credentials.json", "\239\187\191" .. json.encode(user))
     local platform = with(bigquery, nil, { HOME = folder.path, GOOGLE_APPLICATION_CREDENTIALS = "" })
     local result = run(0, platform, ONE, "--private")
@@ -98,8 +110,8 @@ describe("BigQuery #cloud", function()
 
   it("refuses bad credentials clearly, without showing them", function()
     for content, wanted in pairs({
-      [json.encode(shape.merge(account, { private_key = new_key("wrong") }))] = "Google refused the credentials",
-      [json.encode(shape.merge(account, { private_key = "Marker1234" }))] = "private_key cannot be used",
+      [json.encode(tables.merge(account, { private_key = new_key("wrong") }))] = "Google refused the credentials",
+      [json.encode(tables.merge(account, { private_key = "Marker1234" }))] = "private_key cannot be used",
       ['{"type": "service_account", "private_key": "Marker1234"}'] = "has no client_email",
       ['{"type": "external_account"}'] = "give the option access_token",
       ['{"private_key": Marker1234'] = "not a JSON object",
@@ -134,10 +146,10 @@ describe("BigQuery #cloud", function()
       ["sent 1 of 2 rows"] = { lost_rows = 1 },
       ["out of slots"] = { job_error = "out of slots" },
     }) do
-      standin:control({ settings = shape.merge(USUAL, settings) })
+      standin:control({ settings = tables.merge(USUAL, settings) })
       assert.matches(wanted, run(1, bigquery, ONE).bundle.errors[1].message)
     end
-    standin:control({ settings = shape.merge(USUAL, { job_error = "" }) })
+    standin:control({ settings = tables.merge(USUAL, { job_error = "" }) })
     run(0, bigquery, ONE)
   end)
 

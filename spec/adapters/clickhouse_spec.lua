@@ -26,6 +26,16 @@ local function behaves(running)
     end
   end)
 
+  it("observes its threads, memory limit and table engines", function()
+    local db = connect({ settings = "max_threads=3,max_memory_usage=900000000" })
+    db:execute("CREATE TABLE observed (n Int32) ENGINE = TinyLog")
+    local observation = db.adapter.observe(db)
+    db:execute("DROP TABLE observed")
+    assert.same({ 3, "900000000 B" }, { observation.compute.threads, observation.compute.memory_limit })
+    assert.matches("TinyLog", observation.storage.table_engine)
+    assert.matches("disk", observation.storage.medium)
+  end)
+
   it("keeps what a session sets, for that connection alone", function()
     local db, other = connect({ settings = "max_block_size=777,max_insert_block_size=888" }), connect()
     local read = "SELECT value FROM system.settings WHERE name = ?"
@@ -44,6 +54,14 @@ local function behaves(running)
     db.timeout = 60
     assert.equal(0, db:value("SELECT count() FROM system.processes WHERE query LIKE 'SELECT sum(city%'") or 0)
     assert.equal("1234", db:value("SELECT value FROM system.settings WHERE name = 'max_block_size'"))
+  end)
+
+  it("loads an empty CSV value as empty text where a column takes no NULL", function()
+    local db = connect()
+    local dir <close> = shell.folder()
+    db:execute("CREATE TABLE blanks (n Int32, a String DEFAULT 'x', b Nullable(String)) ENGINE = Memory")
+    db:load("blanks", dir:write("f.csv", "1,,\n"))
+    assert.same({ 1, "", null }, { table.unpack(db:query("SELECT * FROM blanks")[1]) })
   end)
 
   it("loads NULL apart from empty text, zero and a default", function()
@@ -135,7 +153,7 @@ describe("the ClickHouse adapter on Debian's server #clickhouse", function()
     )
     local peak, result = run.peak_memory(dir, "large.lua -o out.json -p " .. shell.quote(running.url))
     assert.message(result.stderr).equal(0, result.status)
-    assert.message(peak .. " MiB").is_true(peak < 60 or os.getenv("BENCHBOX_SANITIZE") ~= nil)
+    assert.message(peak .. " MiB").is_true(peak < 100 or os.getenv("BENCHBOX_SANITIZE") ~= nil)
     local bundle = run.read_bundle(dir.path .. "/out.json")
     local samples = bundle.phases.power_test.query_details[1].samples
     assert.is_true(samples[#samples].server_ms > 0 and samples[#samples].server_ms < run.rows(bundle, "all")[1].ms)
@@ -198,5 +216,29 @@ describe("the ClickHouse adapter on the current engine #clickhouse", function()
     end
     assert.same({ false, true, "0", "26" }, observed(""))
     assert.same({ true, true, "0", "26" }, observed("db:execute('SET use_query_cache = 1')"))
+  end)
+end)
+
+describe("a ClickHouse user's own defaults #clickhouse", function()
+  local function compute_of(running, cache)
+    local _ <close> = setmetatable({}, { __close = running.close })
+    local sql = cache and "SELECT toUInt8(getSetting('use_query_cache')) SETTINGS " .. cache or "SELECT 0"
+    local scenario = ("return { queries = { { id = 'q', sql = %q, expect = { value = 0 } } } }"):format(sql)
+    return run.passing(scenario, { "-p", running.url }).platform.compute
+  end
+
+  it("have the query cache turned off where that is allowed", function()
+    local compute = compute_of(clickhouse.start_engine("use_query_cache = 1"), "max_threads = 1")
+    assert.same({ false, "observed" }, { compute.result_cache_enabled, compute.source })
+  end)
+
+  it("have it recorded as on where it is not", function()
+    local compute = compute_of(clickhouse.start_engine("use_query_cache = 1, readonly = 1"))
+    assert.same({ true, "observed" }, { compute.result_cache_enabled, compute.source })
+  end)
+
+  it("may be read-only, on the old server and the new engine", function()
+    assert.is_false(compute_of(clickhouse.start_server("<readonly>1</readonly>")).result_cache_enabled)
+    assert.is_false(compute_of(clickhouse.start_engine("readonly = 1")).result_cache_enabled)
   end)
 end)

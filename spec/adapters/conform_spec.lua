@@ -51,6 +51,30 @@ local FAULTS = {
     "prints floats with 14 digits",
     [[spoil = each_value(function(v) return math.type(v) == "float" and tonumber(tostring(v)) or v end)]],
   },
+  {
+    "explain",
+    "puts a literal in an operator",
+    [[own.explain = function(_, sql) return { analyzed = false, root = { operator = sql } } end]],
+  },
+  {
+    "explain",
+    "executes a write to explain it",
+    [[own.explain = function(db, sql, parameters, how)
+      if not parameters then db:execute(sql) end
+      return sqlite.explain(db, sql, parameters, how)
+    end]],
+  },
+  {
+    "counters",
+    "has a counter that falls",
+    [[local n = 9; own.counters = function() n = n - 1; return { commits = n } end]],
+  },
+  {
+    "waits",
+    "makes up a class of wait",
+    [[own.waits = function() return { { class = "disk", event = "a", sessions = 1 } } end]],
+  },
+  { "sizes", "gives a size as text", [[own.sizes = function() return { { table = "numbers", bytes = "8 kB" } } end]] },
   { "booleans", "hides that it lacks booleans", [[own.conformance = { lacks = { decimals = "floats" } }]] },
   { "decimals", "hides that it lacks decimals", [[own.conformance = { lacks = { booleans = "integers" } }]] },
   {
@@ -150,6 +174,15 @@ local FAULTS = {
     [[own.dialect = { year = function(date) return "substr(" .. date .. ", 1, 3)" end }]],
   },
   {
+    "bytes",
+    "binds binary values as text",
+    [[own.dialect = { binary = "BLOB" }
+    spoil = function(sql, parameters, on_row, execute)
+      if parameters then parameters[1] = tostring(parameters[1]) end
+      return execute(sql, parameters, on_row)
+    end]],
+  },
+  {
     "clean_up",
     "cannot drop tables",
     [[own.dialect = { drop_table = function() end,
@@ -171,6 +204,14 @@ describe("benchbox conform", function()
       assert.message(result.stdout).equal(check == "connect" and 0 or check == "clean_up" and 1 or 2, #result.ok)
     end)
   end
+
+  it("leaves out the check of a key that the adapter lacks, and skips one that the server refuses", function()
+    local result =
+      conform([[own.explain = false; own.sizes = function(db) db:query("SELECT * FROM catalog") end]], "timeout,tpch")
+    assert.equal(0, result.status)
+    assert.matches("skipped sizes +no such table: catalog\n", result.stdout)
+    assert.not_matches(" explain ", result.stdout)
+  end)
 
   it("shows why each check is skipped", function()
     local result = conform([[own.dialect = { begin = false }]], "tpch,timeout,load_test")

@@ -1,10 +1,11 @@
+local part = require("benchbox.input.script").built_in_part
 local clock = require("benchbox.clock")
 local cloud = require("spec.support.cloud")
 local direct = require("spec.support.direct")
 local json = require("benchbox.json")
 local privacy = require("benchbox.privacy")
-local shape = require("benchbox.shape")
 local shell = require("spec.support.shell")
+local tables = require("benchbox.util.tables")
 local warehouse = require("spec.support.warehouse")
 
 local failure = direct.failure
@@ -78,8 +79,8 @@ describe("Databricks #cloud", function()
     it("says why it failed", function()
       for words, options in pairs({
         ["Invalid access token"] = { token = "wrong-token-55" },
-        ["Client authentication failed"] = shape.merge(CLIENT, { client_secret = "wrong-secret-55" }),
-        ["either a token, or"] = shape.merge(CLIENT, { token = WORLD.token }),
+        ["Client authentication failed"] = tables.merge(CLIENT, { client_secret = "wrong-secret-55" }),
+        ["either a token, or"] = tables.merge(CLIENT, { token = WORLD.token }),
         ["needs a SQL warehouse"] = { warehouse_id = false, http_path = "sql/protocolv1/o/1/cluster" },
         ["abc does not exist"] = { warehouse_id = "abc" },
         ["CONFIG_NOT_AVAILABLE"] = { settings = "nonsense=1" },
@@ -119,7 +120,7 @@ describe("Databricks #cloud", function()
     it("sends a saved token to no other host", function()
       local other = { host = "http://127.0.0.1:" .. standin.storage_port, warehouse_id = "a" }
       assert.matches("either a token", run_with(DEFAULT, other).stderr)
-      assert.matches("another host", run_with(DEFAULT, shape.merge(other, { config_profile = "DEFAULT" })).stderr)
+      assert.matches("another host", run_with(DEFAULT, tables.merge(other, { config_profile = "DEFAULT" })).stderr)
       assert.same({}, standin:requests(""))
     end)
 
@@ -127,7 +128,7 @@ describe("Databricks #cloud", function()
       local resolve = require("benchbox.platform.target").resolve
       local options =
         resolve({ platform = "databricks://token:dapi-55aa77@w.example.com/sql/1.0/warehouses/ab12?catalog=c" }).options
-      options = require("benchbox.databricks.config").resolve(options)
+      options = part("adapters/databricks", "config").resolve(options)
       assert.same(
         { "https://w.example.com", "ab12", "dapi-55aa77", "c" },
         { options.endpoint, options.warehouse_id, options.token, options.catalog }
@@ -231,7 +232,7 @@ describe("Databricks #cloud", function()
       assert.equal(1, select(3, db:send("SELECT n FROM once")).retries)
       for _, fault in ipairs({ { cut = true }, { status = 503, after = true } }) do
         local writer, _ <close> = open()
-        standin:fault(shape.merge(fault, { match = "INSERT" }))
+        standin:fault(tables.merge(fault, { match = "INSERT" }))
         assert.equal("connection", select(2, writer:send("INSERT INTO once VALUES (2)")).class)
       end
       assert.equal(3, db:value("SELECT count(*) FROM once"))

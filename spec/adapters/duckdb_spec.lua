@@ -215,3 +215,16 @@ describe("a run on DuckDB #duckdb", function()
     assert.matches("tidied%s+42", result.stderr)
   end)
 end)
+
+describe("DuckDB under load #duckdb", function()
+  it("has the stack for a chain of 300 CTEs", function()
+    local dir <close> = shell.folder()
+    local chain = { "WITH c0 AS (SELECT 1 AS n)" }
+    for index = 1, 300 do
+      chain[index + 1] = ("c%d AS (SELECT n + 1 AS n FROM c%d)"):format(index, index - 1)
+    end
+    dir:write("q.sql", table.concat(chain, ", ") .. " SELECT n FROM c300")
+    local result = dir:benchbox({ "q.sql", "-p", "duckdb", "--requests", "1", "--warmup", "0" }, variables(1))
+    assert.equal(0, result.status, result.stderr)
+  end)
+end)

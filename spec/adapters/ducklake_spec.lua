@@ -1,11 +1,11 @@
 local adapters = require("benchbox.platform.adapter")
 local conformance = require("spec.support.conformance")
-local manual = require("spec.support.manual")
 local json = require("benchbox.json")
+local manual = require("spec.support.manual")
 local postgres = require("spec.support.postgres")
 local s3 = require("spec.support.s3")
-local shape = require("benchbox.shape")
 local shell = require("spec.support.shell")
+local tables = require("benchbox.util.tables")
 
 local SCENARIO = [[return {
   setup = function(db)
@@ -28,7 +28,7 @@ describe("DuckLake #ducklake #postgres #s3", function()
 
   local function with_keys(options)
     local keys = { access_key_id = store.key_id, secret_access_key = store.secret, region = store.region }
-    return shape.merge(installed, keys, { s3_endpoint = store.url }, options)
+    return tables.merge(installed, keys, { s3_endpoint = store.url }, options)
   end
 
   local function run(folder, platform, options)
@@ -44,6 +44,8 @@ describe("DuckLake #ducklake #postgres #s3", function()
   local function backing(bundle)
     local storage = bundle.platform.storage
     assert.same({ "ducklake", "observed" }, { storage.table_format, storage.source })
+    assert.equal(storage.data_path_is_cloud and "object_store" or "disk", storage.medium)
+    assert.is_true(bundle.platform.compute.threads >= 1)
     return { storage.catalog_backend, storage.storage_location, storage.data_path_is_cloud }
   end
 
@@ -73,13 +75,13 @@ describe("DuckLake #ducklake #postgres #s3", function()
 
   for _, catalog in ipairs({ "duckdb", "sqlite" }) do
     it(("conforms, TPC-H apart, with a %s catalog on disk"):format(catalog), function()
-      local options = shape.merge(installed, { catalog = catalog })
+      local options = tables.merge(installed, { catalog = catalog })
       conformance.passes({ platform = "ducklake:checks.lake", options = options, skip = "tpch" }, { "tpch" })
     end)
 
     it(("records the backing of a %s catalog, and puts even three rows in Parquet"):format(catalog), function()
       local folder <close> = shell.folder()
-      local bundle = run(folder, "ducklake:my.lake", shape.merge(installed, { catalog = catalog }))
+      local bundle = run(folder, "ducklake:my.lake", tables.merge(installed, { catalog = catalog }))
       assert.same({ catalog, "local_filesystem", false }, backing(bundle))
       assert.equal("local_process", bundle.environment.platform_runtime.runtime_type)
       assert.equal("false", bundle.platform.raw_metadata.settings.enable_external_file_cache)
@@ -99,7 +101,8 @@ describe("DuckLake #ducklake #postgres #s3", function()
 
     bundle, result = run(folder, url, with_keys({ secret_access_key = "not-the-right-one" }))
     assert.equal(1, result.status)
-    assert.matches("403", bundle.errors[1].message)
+    assert.matches("403", result.stderr)
+    assert.matches("HTTP Error", bundle.errors[1].message)
     assert.not_matches("zq7", result.stdout)
   end)
 
@@ -110,7 +113,7 @@ describe("DuckLake #ducklake #postgres #s3", function()
     conformance.keeps_secrets({ platform = url, options = options, identifiers = { "zq7vault", "zq7prefix" } })
 
     local folder <close> = shell.folder()
-    local ok, message = pcall(run, folder, url, shape.merge(options, { password = [[zq7'wr\ong9]] }))
+    local ok, message = pcall(run, folder, url, tables.merge(options, { password = [[zq7'wr\ong9]] }))
     assert.is_false(ok)
     assert.matches("authentication failed", message)
     assert.not_matches("ong9", message)
@@ -120,7 +123,7 @@ describe("DuckLake #ducklake #postgres #s3", function()
     local function is_remote(options)
       local folder <close> = shell.folder()
       local given = { catalog = "duckdb", path = folder.path .. "/a.lake", data_path = "s3://unread/" }
-      local lake = assert(adapters.find("ducklake").connect(shape.merge(with_keys(given), options), { id = "a" }))
+      local lake = assert(adapters.find("ducklake").connect(tables.merge(with_keys(given), options), { id = "a" }))
       local remote = lake:info().remote_store
       lake:close()
       return remote
@@ -131,7 +134,7 @@ describe("DuckLake #ducklake #postgres #s3", function()
 
   it("lets a prepared statement see what another connection has written since", function()
     local folder <close> = shell.folder()
-    local options = shape.merge(installed, { catalog = "duckdb", path = folder.path .. "/a.lake" })
+    local options = tables.merge(installed, { catalog = "duckdb", path = folder.path .. "/a.lake" })
     local reader = assert(adapters.find("ducklake").connect(options, { id = "a" }))
     local writer = assert(adapters.find("ducklake").connect(options, { id = "b" }))
     finally(function()
@@ -148,7 +151,7 @@ describe("DuckLake #ducklake #postgres #s3", function()
 
   it("names a missing extension", function()
     local folder <close> = shell.folder()
-    local options = shape.merge(installed, { extension_directory = folder.path })
+    local options = tables.merge(installed, { extension_directory = folder.path })
     assert.error_matches(function() run(folder, "ducklake", options) end, "extension 'ducklake' is needed")
   end)
 end)

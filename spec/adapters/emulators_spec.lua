@@ -1,12 +1,14 @@
 -- Counterparts that others wrote, as a check on our reading of the vendors' specifications.
-local aws = require("benchbox.aws")
+local part = require("benchbox.input.script").built_in_part
+local aws = part("adapters/redshift", "_aws")
+local cloud = require("spec.support.cloud")
 local conformance = require("spec.support.conformance")
 local http = require("benchbox.http")
 local json = require("benchbox.json")
 local postgres = require("spec.support.postgres")
 local server = require("spec.support.server")
-local shape = require("benchbox.shape")
 local shell = require("spec.support.shell")
+local tables = require("benchbox.util.tables")
 local urls = require("benchbox.url")
 local warehouse = require("spec.support.warehouse")
 
@@ -24,7 +26,7 @@ describe("moto #moto #postgres", function()
   local function prepare(service, version, form)
     local route = "AWS4-HMAC-SHA256 Credential=a/20260101/us-east-1/%s/aws4_request, SignedHeaders=host, Signature=0"
     local headers = { ["Content-Type"] = "application/x-www-form-urlencoded", Authorization = route:format(service) }
-    return post("/", headers, urls.query(shape.merge(form, { Version = version })))
+    return post("/", headers, urls.query(tables.merge(form, { Version = version })))
   end
 
   lazy_setup(function()
@@ -38,7 +40,7 @@ describe("moto #moto #postgres", function()
     local policy =
       json.encode({ Version = "2012-10-17", Statement = { { Effect = "Allow", Action = "*", Resource = "*" } } })
     local function iam(action, more)
-      return prepare("iam", "2010-05-08", shape.merge({ Action = action, UserName = "u" }, more))
+      return prepare("iam", "2010-05-08", tables.merge({ Action = action, UserName = "u" }, more))
     end
     iam("CreateUser")
     iam("PutUserPolicy", { PolicyName = "all", PolicyDocument = policy })
@@ -91,7 +93,8 @@ describe("moto #moto #postgres", function()
       'authentication failed for user "IAM:reader"',
       warehouse.run(1, platform, warehouse.of("SELECT 1")).stderr
     )
-    local body = [[say(require("benchbox.aws.redshift").size({ cluster = "amber", region = "us-east-1" }))]]
+    local body =
+      [[say(require("benchbox.input.script").built_in_part("adapters/redshift", "data_api").size({ cluster = "amber", region = "us-east-1" }))]]
     assert.same(
       { { node_type = "ra3.xlplus", node_count = 3 } },
       warehouse.script(0, { platform = "sqlite", env = keys }, body).said
@@ -121,12 +124,21 @@ describe("bqemulator #bqemulator", function()
     emulator:close()
   end)
 
-  -- It ignores a load job's marker for NULL, and never answers before a query has ended.
-  it("passes TPC-H, and the other checks that load no NULL and need no waiting", function()
-    local skip = "integers,floats,booleans,decimals,dates,nulls,columns,binding,load,load_file,timeout"
-    local result = conformance.run(shape.merge(platform, { skip = skip }))
+  it("gives TPC-H's answers", function()
+    local flags = { "-o", "-", "--scale", "0.01", "--iterations", "1", "--yes" }
+    local result = home:benchbox(cloud.arguments(platform, "tpch", flags), platform.env)
+    assert.message(result.stderr).equal(0, result.status)
+    local validation = json.decode(result.stdout).phases.validation
+    assert.same({ "PASSED", 22 }, { validation.status, validation.checked })
+  end)
+
+  -- It ignores a load job's marker for NULL, and never answers before a query has ended. It reports a table's rows as
+  -- the job's, and the tpch check loads its receipt twice.
+  it("passes the checks that load no NULL, append to no table and need no waiting", function()
+    local skip = "integers,floats,booleans,decimals,dates,nulls,columns,binding,load,load_file,bytes,timeout"
+    local result = conformance.run(tables.merge(platform, { skip = skip .. ",tpch" }))
     assert.message(result.stdout).equal(0, result.status)
-    assert.equal(skip .. ",transactions", table.concat(result.skipped, ","))
+    assert.equal(skip .. ",transactions,tpch", table.concat(result.skipped, ","))
   end)
 
   it("gives back bound values, and values of each type", function()

@@ -21,6 +21,18 @@ describe("the Polars adapter #polars", function()
     assert.equal(1, manual.run("docs/platforms/polars.md", options))
   end)
 
+  it("runs from a user's copy of its folder, with that copy's worker", function()
+    local folder <close> = shell.folder()
+    folder:write("one.sql", "SELECT 1")
+    local result = folder:sh(
+      [[cp -r "$ROOT/adapters/polars" copy
+        { echo 'open("started", "w").close()'; cat "$ROOT/adapters/polars/worker.py"; } > copy/worker.py
+        "$BENCHBOX" one.sql -p ./copy --platform-option "python=$PYTHON" -o - && test -f started]],
+      { ROOT = shell.root, PYTHON = python }
+    )
+    assert.message(result.stderr).equal(0, result.status)
+  end)
+
   it(
     "conforms",
     function() conformance.passes({ platform = "polars", options = { python = python } }, { "transactions" }) end
@@ -62,6 +74,7 @@ describe("the Polars adapter #polars", function()
     assert.equal("dataframe_process", bundle.environment.platform_runtime.runtime_type)
     assert.equal("2.2.0", bundle.platform.version)
     assert.equal(1, bundle.platform.raw_metadata.settings.threads)
+    assert.same({ 1, "memory" }, { bundle.platform.compute.threads, bundle.platform.storage.medium })
     assert.equal("", folder:sh("ls tmp").stdout)
   end)
 

@@ -37,6 +37,9 @@ describe("Redshift #cloud #postgres", function()
 
   lazy_setup(function()
     database, wire_port = postgres.database(), server.free_port()
+    -- Kept as the hexadecimal digits that Redshift's COPY reads.
+    database:psql("CREATE DOMAIN varbyte AS text CHECK (VALUE ~ '^([0-9a-f]{2})*$')")
+    database:psql("CREATE FUNCTION from_hex(text) RETURNS varbyte RETURN $1")
     standin = cloud.start(
       "redshift",
       warehouse.aws_settings({
@@ -153,7 +156,7 @@ describe("Redshift #cloud #postgres", function()
     local text = [[return { queries = { { id = "q", run = function(db)
       db:load("t", function(n) if n == 1 then return n end end) end } } }]]
     local result = run(1, platform, text)
-    assert.matches("may not assume", result.bundle.errors[1].message)
+    assert.matches("may not assume", result.stderr)
     assert.not_matches(warehouse.ACCOUNT, result.stdout)
     assert.same({ 1, {} }, { #standin:requests("^PUT"), standin:log().state.objects })
   end)

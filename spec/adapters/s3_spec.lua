@@ -1,4 +1,5 @@
-local buckets = require("benchbox.aws.s3")
+local part = require("benchbox.input.script").built_in_part
+local buckets = part("adapters/redshift", "_aws.s3")
 local s3 = require("spec.support.s3")
 
 describe("the specs' S3 server #s3", function()

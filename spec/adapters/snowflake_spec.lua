@@ -1,10 +1,11 @@
+local part = require("benchbox.input.script").built_in_part
 local clock = require("benchbox.clock")
 local cloud = require("spec.support.cloud")
 local direct = require("spec.support.direct")
 local json = require("benchbox.json")
 local privacy = require("benchbox.privacy")
-local shape = require("benchbox.shape")
 local shell = require("spec.support.shell")
+local tables = require("benchbox.util.tables")
 local warehouse = require("spec.support.warehouse")
 
 local failure = direct.failure
@@ -42,6 +43,14 @@ describe("Snowflake #cloud", function()
 
   setup(function() standin = cloud.start("snowflake", WORLD) end)
   teardown(function() standin:close() end)
+
+  it("runs from a user's copy of its folder", function()
+    local folder <close> = shell.folder()
+    folder:sh('cp -r "$ROOT/adapters/snowflake" copy && cp -r "$ROOT/adapters/_aws" .', { ROOT = shell.root })
+    local copy = tables.merge(platform(), { platform = folder.path .. "/copy" })
+    local result = cloud.run(copy, 'return { queries = { { id = "one", sql = "SELECT 1" } } }')
+    assert.message(result.stderr).equal(0, result.status)
+  end)
   before_each(function()
     local usual = { stage = "S3", encrypt = false, token_seconds = 3600, wait_seconds = 45, denied = json.array() }
     standin:control({ reset = true, settings = usual })
@@ -80,7 +89,7 @@ describe("Snowflake #cloud", function()
         { token = WORLD.token },
         { token = WORLD.oauth_token, authenticator = "oauth" },
       }) do
-        local db, _ <close> = open(shape.merge(way, { password = false }))
+        local db, _ <close> = open(tables.merge(way, { password = false }))
         assert.equal(7, db:value("SELECT 7"))
       end
     end)
@@ -106,7 +115,7 @@ describe("Snowflake #cloud", function()
       end
       folder:write("one.sql", "SELECT 1")
       local reached =
-        { platform = options.platform or "snowflake", options = shape.merge(options, { endpoint = standin.url }) }
+        { platform = options.platform or "snowflake", options = tables.merge(options, { endpoint = standin.url }) }
       reached.options.platform = nil
       return folder:benchbox(cloud.arguments(reached, "one.sql", { "-o", "-" }), variables)
     end
@@ -119,7 +128,7 @@ describe("Snowflake #cloud", function()
       for _, case in ipairs({
         { { [".snowflake/connections.toml"] = "[default]\n" .. ENTRY .. PASSWORD }, {} },
         {
-          shape.merge(
+          tables.merge(
             key,
             { [".snowflake/connections.toml"] = '["my.work"]\n' .. ENTRY .. 'private_key_file = "~/k.p8"' }
           ),
@@ -259,7 +268,7 @@ describe("Snowflake #cloud", function()
       assert.equal(1, select(3, db:send("SELECT n FROM once")).retries)
       assert.same({ "ok" }, standin:outcomes("SELECT n"))
       for _, fault in ipairs({ { cut = true }, { status = 503, after = true } }) do
-        standin:fault(shape.merge(fault, { match = "INSERT" }))
+        standin:fault(tables.merge(fault, { match = "INSERT" }))
         assert.equal("connection", select(2, db:send("INSERT INTO once VALUES (2)")).class)
       end
       assert.equal(3, db:value("SELECT count(*) FROM once"))
@@ -370,7 +379,7 @@ describe("Snowflake's host", function()
       ["xy3"] = { account = "xy3", region = "us-west-2" },
     }) do
       options.user = "marzipan"
-      assert.equal(host .. ".snowflakecomputing.com", require("benchbox.snowflake.config").resolve(options).host)
+      assert.equal(host .. ".snowflakecomputing.com", part("adapters/snowflake", "config").resolve(options).host)
     end
   end)
 end)
@@ -386,14 +395,14 @@ describe("Snowflake's values", function()
       { "timestamp_tz", "0.000000000 1230", "1969-12-31 20:30:00-03:30" },
       { "date", "2024-02-29", "2024-02-29" },
     }) do
-      local columns = require("benchbox.snowflake.values").columns({ data = { rowtype = { { type = case[1] } } } })
+      local columns = part("adapters/snowflake", "values").columns({ data = { rowtype = { { type = case[1] } } } })
       assert.equal(case[3], columns[1].kind(case[2]))
     end
   end)
 end)
 
 describe("Snowflake's TOML", function()
-  local parse = require("benchbox.snowflake.toml").parse
+  local parse = part("adapters/snowflake", "toml").parse
 
   it("gives text as the specification does, and skips arrays and inline tables", function()
     local text = table.concat({

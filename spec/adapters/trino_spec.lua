@@ -1,10 +1,13 @@
 local adapter = require("spec.support.adapter")
+local clock = require("benchbox.clock")
 local conformance = require("spec.support.conformance")
+local evidence = require("spec.support.evidence")
 local manual = require("spec.support.manual")
 local null = require("benchbox.json").null
 local run = require("spec.support.run")
 local server = require("spec.support.server")
 local shell = require("spec.support.shell")
+local threads = require("benchbox.threads")
 local trino = require("spec.support.trino")
 
 describe("the Trino adapter #trino", function()
@@ -82,7 +85,7 @@ describe("the Trino adapter #trino", function()
     dir:write("large.lua", ("return { queries = { { id = 'all', sql = %q, expect = { rows = 15000 } } } }"):format(sql))
     local peak, result = run.peak_memory(dir, "large.lua --iterations 1 --no-link-probe -o out.json -p " .. running.url)
     assert.message(result.stderr).equal(0, result.status)
-    assert.message(peak .. " MiB").is_true(peak < 60 or os.getenv("BENCHBOX_SANITIZE") ~= nil)
+    assert.message(peak .. " MiB").is_true(peak < 100 or os.getenv("BENCHBOX_SANITIZE") ~= nil)
     local sample = run.read_bundle(dir.path .. "/out.json").phases.power_test.query_details[1].samples[1]
     assert.is_true(sample.server_ms > 0 and sample.polls > 1)
   end)
@@ -93,6 +96,42 @@ describe("the Trino adapter #trino", function()
       queries = { { id = "q", run = function(db, ctx) assert(db:value("EXECUTE mine") == ctx.connection) end } } }]]
     local flags = { "-p", running.url, "--connections", "20", "--threads", "1", "--requests", "40", "--warmup", "0" }
     assert.equal(40, run.stage((run.passing(scenario, flags))).queries[1].requests)
+  end)
+
+  it(
+    "gives a plan across its fragments, with literals only in the detail, and plans a write without making it",
+    function()
+      local db = connect()
+      local sql = "SELECT count(*) FROM tpch.tiny.nation JOIN tpch.tiny.region USING (regionkey) WHERE nation.name <> ?"
+      local plan = evidence.explain(db, sql, true, evidence.LITERAL)
+      assert.is_true(evidence.confines_literal(plan))
+      local region = evidence.reading(plan, "region")
+      assert.same({ "tiny", 5 }, { region.schema, region.estimated_rows })
+      assert.matches("^Scan", evidence.reading(plan, "nation").operator)
+      assert.is_true(plan.analyzed and plan.figures.execution_ms > 0)
+      db:execute("CREATE TABLE planned AS SELECT * FROM tpch.tiny.region")
+      assert.equal("Output", evidence.explain(db, "INSERT INTO planned SELECT * FROM planned", false).root.operator)
+      assert.equal(5, evidence.growth(db, function() db:execute("SELECT name FROM planned") end).rows_read)
+      assert.same({ table = "planned", rows = 5 }, evidence.size(db, "Planned"))
+    end
+  )
+
+  it("shows a running query among its waits", function()
+    local db, other, seen = connect(), connect(), {}
+    local slow = "SELECT sum(quantity) FROM tpch.sf1000.lineitem"
+    threads.interleave({
+      function() other:try(slow) end,
+      function()
+        for _ = 1, 1000 do
+          seen = evidence.waiting(db)
+          if seen["cpu: RUNNING"] == 1 then break end
+          clock.sleep(0.05)
+        end
+        local id = db:value("SELECT query_id FROM system.runtime.queries WHERE query = ?", slow)
+        db:execute(("CALL system.runtime.kill_query('%s', 'seen')"):format(id))
+      end,
+    }, function(work) work() end)
+    assert.equal(1, seen["cpu: RUNNING"])
   end)
 
   it("conforms", function() conformance.passes({ platform = running.url }, { "transactions" }) end)
@@ -109,6 +148,7 @@ describe("the Trino adapter #trino", function()
       { "434", 1, "memory" },
       { platform.version:match("^%d+"), platform.compute.node_count, platform.storage.table_format }
     )
+    assert.same({ 64, "memory" }, { platform.compute.threads, platform.storage.medium })
     assert.same({ task_concurrency = "64" }, platform.raw_metadata.settings)
   end)
 

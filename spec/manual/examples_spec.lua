@@ -2,7 +2,8 @@ local fs = require("benchbox.fs")
 local json = require("benchbox.json")
 local manual = require("spec.support.manual")
 local postgres = require("spec.support.postgres")
-local sample = require("spec.bundle.sample")
+local sample = require("spec.support.sample")
+local server = require("spec.support.server")
 local shell = require("spec.support.shell")
 
 local function pages()
@@ -25,6 +26,7 @@ describe("the manual's examples #postgres #slow", function()
         for output in before.json after.json main-runs branch-runs; do benchbox scenario.lua -o $output; done]],
       replace = { ["postgres://%a+/app"] = "sqlite", ["regression 10%%"] = "regression 100000%" },
     },
+    ["docs/evidence.md"] = {},
     ["docs/explorer.md"] = { before = "benchbox link" },
     ["docs/hosting.md"] = {
       -- The upstream spec submits a real run at scale 1, which takes a minute.
@@ -32,9 +34,16 @@ describe("the manual's examples #postgres #slow", function()
       replace = { ["benchbox tpch %-%-scale 1 %-o"] = "cp sample.json" },
     },
     ["docs/load.md"] = {},
+    ["docs/metrics.md"] = {},
+    ["docs/pgbench.md"] = {},
     ["docs/platforms.md"] = {},
     ["docs/privacy.md"] = { before = "benchbox link --private -o private.json" },
+    ["docs/reports.md"] = {},
     ["docs/scenarios.md"] = {},
+    ["docs/tpcc.md"] = { replace = { ["waits=true"] = "waits=true --users 500" } }, -- Ten might send nothing in 1 s.
+    ["docs/tpch.md"] = { small = true, replace = { ["generate tpch"] = "generate --scale=0.001 tpch" } },
+    ["docs/traffic.md"] = { replace = { ['at = "100ms"'] = 'at = "10ms"' } },
+    ["docs/watching.md"] = {},
   }) do
     it("run in " .. page, function()
       local db <close> = postgres.database()
@@ -43,6 +52,29 @@ describe("the manual's examples #postgres #slow", function()
       assert.is_true(manual.run(page, options) > 0)
     end)
   end
+end)
+
+describe("the recipes #postgres #slow", function()
+  it("run, with a real pooler, replica and failover", function()
+    local primary <close> = postgres.private_server()
+    local replica <close> = primary:replica()
+    local pooler <close> = primary:pooler("transaction")
+    local hosts = ("%d,127.0.0.1:%d"):format(primary.port, replica.port)
+    local variables = {
+      POOLER = pooler.url,
+      REPLICA = replica.url,
+      BOTH = primary.url:gsub(":" .. primary.port, ":" .. hosts) .. "?target_session_attrs=read-write",
+      STOP_PRIMARY = "kill -QUIT " .. primary.process.pid,
+    }
+    -- A busy replica can take seconds to be promoted.
+    local replace = { ["postgres://me@localhost/bench"] = primary.url, ['"6s"'] = '"20s"' }
+    local options = { variables = variables, replace = replace }
+    assert.equal(6, manual.run("docs/recipes.md", options))
+    assert.equal("f", replica:psql("SELECT pg_is_in_recovery()"))
+    -- A server counts only the rows that it has written itself, and may do so only as their session ends.
+    local since_promotion = "SELECT n_tup_ins > 0 FROM pg_stat_user_tables WHERE relname = 'posts'"
+    assert.is_true(server.wait_until(function() return replica:psql(since_promotion) == "t" end, 30))
+  end)
 end)
 
 describe("the manual", function()
@@ -63,7 +95,7 @@ describe("the manual", function()
 
   it("names every command, every flag of a run and every platform", function()
     local cli, text = require("benchbox.cli"), shell.read("docs/command-line.md")
-    for _, name in ipairs(cli.command_names()) do
+    for _, name in ipairs(require("benchbox.util.built_ins").command_names()) do
       assert.truthy(text:find("[`[]" .. name), name)
     end
     for flag in cli.parser("run"):get_help():gmatch("\n   (%-[%w-]+)") do

@@ -38,6 +38,11 @@ describe("a build of a git clone #slow", function()
       assert.is_true(summary.queries.passed >= 22)
     end)
 
+    it("runs the example of TPC-H in " .. case.name, function()
+      local bundle = sh(("%s/bin/benchbox %s/share/benchbox/scenarios/tpch -o -"):format(case.prefix, case.prefix))
+      assert.equal("passed", json.decode(bundle).summary.validation)
+    end)
+
     it("has the manual, completion, licence, types and examples in " .. case.name, function()
       for _, path in ipairs({
         "man/man1/benchbox.1",
@@ -47,7 +52,7 @@ describe("a build of a git clone #slow", function()
         "doc/benchbox/copyright",
         "benchbox/types/fs.lua",
         "benchbox/types/benchbox/init.lua",
-        "benchbox/scenarios/tpch.lua",
+        "benchbox/scenarios/tpch/init.lua",
       }) do
         assert.is_true(assert(fs.stat(("%s/%s/share/%s"):format(dir.path, case.prefix, path))).size > 0)
       end
@@ -60,6 +65,7 @@ describe("a build of a git clone #slow", function()
       readelf --dynamic unpacked/usr/bin/benchbox | sed -n 's/.*NEEDED.*\[\(.*\)\]/*-gnu*\/\1/p' |
         xargs dpkg-query --search | cut -d : -f 1 | sort -u]])
     assert.matches("libpq5", owners, 1, true)
+    assert.matches("libmariadb3", owners, 1, true)
     for package in owners:gmatch("%S+") do
       assert.matches(package, depends, 1, true)
     end

@@ -7,7 +7,7 @@ describe("the generated", function()
 
   lazy_setup(function()
     dir = shell.folder()
-    local generate = 'cd "$ROOT" && "${BENCHBOX%/*}/spec-host" packaging/generate.lua "$HOME"'
+    local generate = 'cd "$ROOT" && "${BENCHBOX%/*}/spec-host" cmake/packaging/generate.lua "$HOME"'
     assert.same({ status = 0, stdout = "", stderr = "" }, dir:sh(generate, { ROOT = shell.root }))
   end)
 
@@ -21,7 +21,7 @@ describe("the generated", function()
 
   it("man page has every option of every command, and formats without warnings #shells", function()
     local page = sh("groff -k -man -ww -Tutf8 -P-cbou benchbox.1")
-    for _, name in ipairs(cli.command_names()) do
+    for _, name in ipairs(require("benchbox.util.built_ins").command_names()) do
       local section = assert(page:match("\n   benchbox " .. name .. "\n(.-)\n\n ? ? ?%a"), name)
       for option in cli.parser(name):get_usage():gmatch("%[(%-[%w-]+)") do
         assert.matches(option, section, 1, true)

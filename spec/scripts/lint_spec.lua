@@ -7,12 +7,16 @@ describe("scripts/lint #linters", function()
     dir:write("adapters/faulty.lua", "local  half = string.lenght('a')\n")
     dir:write("adapters/faulty.py", "import os\ndef f(a: int)->str:\n    return a\n")
     dir:write("lua/benchbox/faulty.js", "var found = document.querySelectr('a');\n")
+    dir:write("lua/benchbox/util/low.lua", 'return require("benchbox.run.high")\n')
+    dir:write("lua/benchbox/run/high.lua", 'return require("benchbox.util.low")\n')
+    dir:write("scenarios/prying.lua", 'return require("benchbox.util.low")\n')
+    dir:write("engine/base/low.h", '#include "host/state.h"\n')
     dir:write("faulty.sh", "echo $1\n")
     local result = dir:sh(
       [[
       git init --quiet
-      (cd "$ROOT" && cp -r --parents scripts cmake spec/host.c engine/main.c engine/host .clang-* .lua* .shellcheckrc \
-        engine/{timing,connection}/*.h bench/*.c CMakeLists.txt *.toml mypy.ini tsconfig.json eslint.config.cjs "$HOME")
+      (cd "$ROOT" && cp -r --parents scripts cmake spec/host.c engine/main.c engine/host engine/{base,sched,codec}/*.h \
+        spec/bench/*.c lua/benchbox/public.lua CMakeLists.txt "$HOME")
       scripts/lint engine/host/faulty.c adapters lua faulty.sh]],
       { ROOT = shell.root }
     )
@@ -30,6 +34,10 @@ describe("scripts/lint #linters", function()
       "[return-value]",
       "no-var",
       "TS2551",
+      "lua/benchbox/util/low.lua: imports upward",
+      "engine/base/low.h: imports upward",
+      "imports run in a circle",
+      "scenarios/prying.lua: requires benchbox.util.low",
     }) do
       assert.matches(finding, result.stdout, 1, true)
     end

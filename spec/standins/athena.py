@@ -27,8 +27,9 @@ INPUTS = {
     "GetWorkGroup": {"WorkGroup"},
     "GetTableMetadata": {"CatalogName", "DatabaseName", "TableName", "WorkGroup"},
 }
+TYPES = {"HUGEINT": "bigint", "BLOB": "varbinary"}
 ERROR_TYPES = {"syntax": 1006, "missing_table": 1301, "missing_column": 1006, "data": 1100}
-HIVE_TYPE = re.compile(r"string|int|bigint|double|boolean|date|timestamp|decimal\(\d+,\d+\)")
+HIVE_TYPE = re.compile(r"binary|string|int|bigint|double|boolean|date|timestamp|decimal\(\d+,\d+\)")
 CREATE_TABLE = re.compile(
     r"CREATE EXTERNAL TABLE (?:(\w+)\.)?(\w+) \((.*?)\) (?:STORED AS PARQUET|ROW FORMAT DELIMITED FIELDS TERMINATED BY '(.)')"
     r" LOCATION '(s3://[^']+)/'(?: TBLPROPERTIES \((.*)\))?"
@@ -40,7 +41,7 @@ def column_info(name, kind):
     exact = re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", kind)
     if exact:
         return {"Name": name, "Type": "decimal", "Precision": int(exact[1]), "Scale": int(exact[2])}
-    return {"Name": name, "Type": "bigint" if kind == "HUGEINT" else kind.lower(), "Precision": 0, "Scale": 0}
+    return {"Name": name, "Type": TYPES.get(kind, kind.lower()), "Precision": 0, "Scale": 0}
 
 
 def datum(value):
@@ -174,6 +175,7 @@ class Athena(Aws):
         statistics = {"ResultReuseInformation": {"ReusedPreviousResult": self.settings.get("reuses", False)}}
         if job.ended:
             statistics["TotalExecutionTimeInMillis"] = round((job.ended - job.started) * 1000)
+            statistics["DataScannedInBytes"] = self.settings.get("scanned_bytes", 0)
         execution = {
             **given,
             "StatementType": "DML" if isinstance(tree, (exp.Query, exp.Insert)) else "DDL",

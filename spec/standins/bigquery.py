@@ -177,6 +177,8 @@ class BigQuery(StandIn):
         if answer["jobComplete"]:
             moments = {"creationTime": job.started, "startTime": job.started, "endTime": job.ended}
             answer.update({name: str(round(moment * 1000)) for name, moment in moments.items()})
+            # A QueryResponse has this, and a GetQueryResultsResponse does not.
+            answer["totalBytesBilled"] = str(self.settings.get("billed_bytes", 0))
         return answer
 
     def run(self, session, body):
@@ -211,6 +213,7 @@ class BigQuery(StandIn):
             answer["numDmlAffectedRows"] = str(result.changed)
         if self.settings.get("job_error") is not None:  # When that is empty, this is only a warning.
             answer["errors"] = [{"reason": "invalidQuery", "message": "see the job"}]
+        answer["totalBytesProcessed"] = str(self.settings.get("scanned_bytes", 0))
         return {**answer, "cacheHit": self.settings.get("cache_hit", False)}
 
     @route("GET", ROOT + "/queries/([^/]+)")
@@ -292,14 +295,12 @@ class BigQuery(StandIn):
         text, null = data.decode(), settings.get("nullMarker", "")
         lines = io.StringIO(text, newline="") if settings.get("allowQuotedNewlines") else text.splitlines()
         rows = list(csv.reader(lines))[settings.get("skipLeadingRows", 0) :]
-        width, path = (
-            len(session.native(f"FROM {name} LIMIT 0").columns),
-            Path(self.settings["folder"], secrets.token_hex()),
-        )
+        kinds = [kind for _, kind in session.native(f"FROM {name} LIMIT 0").columns]
+        width, path = len(kinds), Path(self.settings["folder"], secrets.token_hex())
         if any(len(row) != width for row in rows):
             raise SqlError("load", "Error while reading data, error message: a row has the wrong number of values")
         path.write_text("".join(json.dumps({"r": [None if f == null else f for f in row]}) + "\n" for row in rows))
-        cells = ", ".join(f"r[{index + 1}]" for index in range(width))
+        cells = ", ".join(f"from_base64(r[{at}])" if kind == "BLOB" else f"r[{at}]" for at, kind in enumerate(kinds, 1))
         source = f"read_json('{path}', format = 'newline_delimited', columns = {{r: 'VARCHAR[]'}})"
         try:
             return Result(changed=session.native(f"INSERT INTO {name} SELECT {cells} FROM {source}").rows[0][0])

@@ -26,6 +26,7 @@ SETTINGS = {"use_cached_result": "true", "ansi_mode": "true", "timezone": "UTC",
 BOUND = {"INT": "INT", "BIGINT": "BIGINT", "DOUBLE": "DOUBLE", "STRING": "VARCHAR", "BOOLEAN": "BOOLEAN"}
 TYPES = {"INTEGER": ("INT", "INT"), "BIGINT": ("LONG", "BIGINT"), "HUGEINT": ("LONG", "BIGINT")}
 TYPES |= {"VARCHAR": ("STRING", "STRING"), "TIMESTAMP WITH TIME ZONE": ("TIMESTAMP", "TIMESTAMP")}
+TYPES |= {"BLOB": ("BINARY", "BINARY")}
 STATES = {
     "syntax": "42601",
     "missing_table": "42P01",

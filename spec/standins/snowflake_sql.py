@@ -162,7 +162,8 @@ class Session:
     def copy(self, tree):
         target, source = tree.this.find(exp.Table).sql(dialect="duckdb"), tree.args["files"][0]
         files = self.standin.stages[self.stage_name(source.find(exp.Table).this)]["files"]
-        present = [name for name, _ in self.engine.native(f"FROM {target} LIMIT 0").columns]
+        kinds = dict(self.engine.native(f"FROM {target} LIMIT 0").columns)
+        present = list(kinds)
         columns = [column.name for column in tree.this.expressions] or present
         if missing := set(columns) - set(present):
             raise SqlError("missing_column", f"invalid identifier '{missing.pop()}'")
@@ -177,7 +178,7 @@ class Session:
             records = list(staged_csv.records(gzip.decompress(content).decode(), quotes))
             rows += [[None if text in nulls or not (text or quoted) else text for text, quoted in r] for r in records]
             loaded.append((name, "LOADED", len(records), len(records)))
-        fields = [f"_c{index}" for index in range(len(columns))]
+        fields = [f"unhex(_c{at})" if kinds[name] == "BLOB" else f"_c{at}" for at, name in enumerate(columns)]
         staged_csv.insert(self.engine, target, columns, fields, rows, len(columns))
         if "PURGE" in parameters:
             files.clear()

@@ -1,4 +1,4 @@
-"""Usage: chdb.py LIBRARY PORT. As much of ClickHouse's HTTP interface as the adapter uses, over the chDB library."""
+"""Usage: chdb.py LIBRARY PORT [PROFILE]. As much of ClickHouse's HTTP interface as the adapter uses, over chDB."""
 
 import ctypes
 import json
@@ -24,6 +24,7 @@ result_length = function("result_length", SIZE, POINTER)
 rows_written = function("result_rows_written", ctypes.c_uint64, POINTER)
 destroy_result = function("destroy_query_result", None, POINTER)
 
+PROFILE = "".join(sys.argv[3:])  # The user's settings, as SET takes them.
 NOT_SETTINGS = {"query", "query_id", "database", "default_format", "session_id", "session_check", "session_timeout"}
 sessions, idle = {}, {}
 
@@ -43,7 +44,10 @@ def run(handle, sql, form="TabSeparated"):
 
 
 def new_handle():
-    return connect(2, (TEXT * 2)(b"clickhouse", b"--path=data"))[0]
+    handle = connect(2, (TEXT * 2)(b"clickhouse", b"--path=data"))[0]
+    if PROFILE:
+        run(handle, f"SET {PROFILE}".encode())
+    return handle
 
 
 def answer(parameters, body):
@@ -56,7 +60,8 @@ def answer(parameters, body):
         handle = new_handle()
     try:
         # The library takes no query id, so a setting carries it.
-        for name, value in {**settings, "log_comment": parameters.get("query_id", "")}.items():
+        label = {} if "readonly" in PROFILE else {"log_comment": parameters.get("query_id", "")}
+        for name, value in {**settings, **label}.items():
             run(handle, f"SET {name} = '{value}'".encode())
         if "database" in parameters:
             run(handle, f"USE `{parameters['database']}`".encode())

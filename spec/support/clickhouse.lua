@@ -17,10 +17,10 @@ local CONFIG = [[
 
 local USERS = [[
 <yandex>
-  <profiles><default/></profiles>
+  <profiles><default/><own>%s</own></profiles>
   <quotas><default/></quotas>
   <users><%s>
-    <password>%s</password><networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota>
+    <password>%s</password><networks><ip>127.0.0.1</ip></networks><profile>own</profile><quota>default</quota>
   </%s></users>
 </yandex>]]
 
@@ -37,18 +37,19 @@ local function start(folder, port, command)
   }
 end
 
----Debian's real server.
-function clickhouse.start_server()
+---Debian's real server. `profile` is the user's settings, as XML.
+function clickhouse.start_server(profile)
   local folder, port = shell.folder(), server.free_port()
   folder:write("config.xml", CONFIG:format(port))
-  folder:write("users.xml", USERS:format(clickhouse.USER, clickhouse.PASSWORD, clickhouse.USER))
+  folder:write("users.xml", USERS:format(profile or "", clickhouse.USER, clickhouse.PASSWORD, clickhouse.USER))
   return start(folder, port, { assert(os.getenv("BENCHBOX_CLICKHOUSE")), "--config-file=config.xml" })
 end
 
----The current engine, behind a front end of ours. It takes any password.
-function clickhouse.start_engine()
+---The current engine, behind a front end of ours. It takes any password. `profile` is the user's settings, as for SET.
+function clickhouse.start_engine(profile)
   local port = server.free_port()
-  local command = { "python3", shell.root .. "/spec/support/chdb.py", assert(os.getenv("BENCHBOX_CHDB")), port }
+  local command =
+    { "python3", shell.root .. "/spec/support/chdb.py", assert(os.getenv("BENCHBOX_CHDB")), port, profile }
   return start(shell.folder(), port, command)
 end
 

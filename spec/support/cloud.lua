@@ -1,13 +1,14 @@
 ---Stand-ins for cloud warehouses, and the checks that their adapters share. For specs tagged #cloud.
 ---A platform is { platform = "name", options = { k = v }, env = { NAME = value } }, as in spec.support.conformance.
+local part = require("benchbox.input.script").built_in_part
 local assert = require("luassert")
 local conformance = require("spec.support.conformance")
 local http = require("benchbox.http")
 local json = require("benchbox.json")
 local relay = require("spec.support.relay")
 local server = require("spec.support.server")
-local shape = require("benchbox.shape")
 local shell = require("spec.support.shell")
+local tables = require("benchbox.util.tables")
 
 local cloud = {}
 
@@ -74,7 +75,7 @@ StandIn.__close = StandIn.close
 function cloud.start(name, settings)
   local self = { port = server.free_port(), storage_port = server.free_port(), folder = shell.folder() }
   self.url = "http://127.0.0.1:" .. self.port
-  settings = shape.merge(settings, { port = self.port, storage_port = self.storage_port, folder = self.folder.path })
+  settings = tables.merge(settings, { port = self.port, storage_port = self.storage_port, folder = self.folder.path })
   local place = { port = self.port, cwd = self.folder.path, env = { HOME = self.folder.path }, timeout = 90 }
   self.process = server.start(python(name, json.encode(settings, { compact = true })), place)
   return setmetatable(self, StandIn)
@@ -105,11 +106,11 @@ cloud.keeps_secrets = conformance.keeps_secrets
 ---Asserts that SQLGlot, in the dialect that it calls `dialect_name`, parses the adapter's 22 TPC-H queries.
 function cloud.parses_tpch(adapter_name, dialect_name)
   local dialect = require("benchbox.platform.adapter").find(adapter_name).dialect
-  local forms = shape.merge(dialect, { table = function(name) return dialect.qualify("tpch", name) end })
+  local forms = tables.merge(dialect, { table = function(name) return dialect.qualify("tpch", name) end })
   local statements = json.array()
   for number = 1, 22 do
-    local parameters = require("benchbox.tpch.parameters").validation(number, 1)
-    statements[number] = require("benchbox.tpch.queries").sql(number, parameters, forms)
+    local parameters = part("scenarios/tpch", "parameters").validation(number, 1)
+    statements[number] = part("scenarios/tpch", "queries").sql(number, parameters, forms)
   end
   local folder <close> = shell.folder()
   local words = python("engine", dialect_name, folder:write("queries.json", json.encode(statements)))

@@ -2,6 +2,7 @@
 ---env = { NAME = value } }.
 local assert = require("luassert")
 local json = require("benchbox.json")
+local option = require("benchbox.platform.option")
 local shell = require("spec.support.shell")
 
 local conformance = {}
@@ -126,7 +127,7 @@ function conformance.keeps_secrets(platform)
 
   local marked = {}
   for name, spec in pairs(adapter.options) do
-    local private = (spec.identifying or targets.is_secret(name, spec)) and targets.type_of(spec) == "string"
+    local private = (spec.identifying or targets.is_secret(name, spec)) and option.type_of(spec) == "string"
     marked[name] = private and not spec.choices and "zq7" .. name:gsub("_", "") .. "x9marker" or target.options[name]
   end
   folder:write("unplugged.lua", UNPLUGGED:format(target.reference))

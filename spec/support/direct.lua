@@ -1,11 +1,7 @@
 ---Drives an adapter from the spec's own process, statement by statement, against a stand-in.
-local adapters = require("benchbox.platform.adapter")
+local adapter = require("spec.support.adapter")
 local assert = require("luassert")
-local databases = require("benchbox.db")
-local random = require("benchbox.random")
-local retry = require("benchbox.retry")
-local shape = require("benchbox.shape")
-local targets = require("benchbox.platform.target")
+local tables = require("benchbox.util.tables")
 local warehouse = require("spec.support.warehouse")
 
 local direct = {}
@@ -16,19 +12,13 @@ function direct.open(platform)
   for name, value in pairs(platform.options) do
     given[name] = tostring(value)
   end
-  local target = targets.resolve({ platform = platform.platform, options = given })
-  local adapter = adapters.find(target.reference)
-  local fields =
-    { adapter = adapter, options = target.options, timeout = 60, folder = ".", retry = retry.new(random.new(1), 1) }
-  local db = databases.new(fields)
-  local connection, problem = adapter.connect(target.options, { id = "spec", shared = false })
-  db.connection = connection or error(problem)
-  return db, connection
+  local db, problem = adapter.connect(platform.platform, given)
+  return db or error(problem), db.connection
 end
 
 ---A platform with the usual options and some changes to them, of which false removes one.
 function direct.platform(name, usual, changes)
-  local options = shape.merge(usual, changes)
+  local options = tables.merge(usual, changes)
   for key, value in pairs(options) do
     options[key] = value or nil
   end

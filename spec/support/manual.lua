@@ -3,8 +3,16 @@ local shell = require("spec.support.shell")
 
 local manual = {}
 
----Shorter, so that a spec is quick; nothing else about a command changes.
-local BRIEF = { ['"30s"'] = '"200ms"', [" 30s"] = " 1s", [" 5s"] = " 100ms", [" %-%-scale 1 %-p"] = " --scale 0.01 -p" }
+---Shorter, so that a spec is quick. Ten terminals that wait would send nothing in so short a time.
+local BRIEF = {
+  ["waits=true"] = "waits=true --users 1000",
+  ['"30s"'] = '"200ms"',
+  [" 30s"] = " 1s",
+  [" 5s"] = " 100ms",
+  [" %-%-scale 1 %-p"] = " --scale 0.01 -p",
+  -- Beside other specs the capacity moves from one short stage to the next, so the search may confirm no rate.
+  ["%-%-find%-rate %-%-threshold p99_ms=2000"] = "--find-rate --threshold p99_ms=2000 || test $? = 3",
+}
 
 ---A block that starts with a comment naming a file is saved as that file. Other Lua must compile, and sh must succeed.
 ---`options` has `replace` (patterns to text), `variables`, `before` (a script), and `small`, which cuts TPC-H down.

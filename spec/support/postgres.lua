@@ -6,6 +6,9 @@ local system = require("benchbox.system")
 
 local postgres = {}
 
+---It refuses a server that is newer than itself.
+postgres.pg_dump = shell.quote((os.getenv("BENCHBOX_TEST_POSTGRES_PREFIX") or "/usr") .. "/bin/pg_dump")
+
 local function unique(prefix) return ("%s_%010x"):format(prefix, (string.unpack("I5", system.random_bytes(5)))) end
 
 local function psql(database, user, name, sql)
@@ -45,15 +48,41 @@ function Database:url_at(port)
   return ("postgres://%s:%s@%s:%d/%s"):format(self.user, self.password, self.host, port, self.name)
 end
 
+---PgBouncer in front of this database, with its `url`: `local pooler <close> = db:pooler("transaction")`.
+function Database:pooler(mode)
+  local folder, port = assert(fs.temporary_directory()), server.free_port()
+  shell.write(folder .. "/users", ('"%s" "%s"\n'):format(self.user, self.password))
+  local settings = [[
+[databases]
+%s = host=127.0.0.1 port=%d
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = %d
+unix_socket_dir =
+auth_type = plain
+auth_file = %s/users
+pool_mode = %s
+]]
+  shell.write(folder .. "/pgbouncer.ini", settings:format(self.name, self.port, port, folder, mode))
+  local as_nobody =
+    'chmod -R a+rX "$0"; ((EUID)) || set -- --user nobody; exec /usr/sbin/pgbouncer "$@" "$0/pgbouncer.ini"'
+  local process = server.start({ "bash", "-c", as_nobody, folder }, { port = port })
+  local function close()
+    process:stop("KILL")
+    fs.remove_tree(folder)
+  end
+  return setmetatable({ url = self:url_at(port) }, { __close = close })
+end
+
 function Database:close() administer(self, ("DROP DATABASE IF EXISTS %s WITH (FORCE)"):format(self.name)) end
 
 Database.__close = Database.close
 
-local function create_database(self)
+local function create_database(self, template)
   self.host, self.name, self.user, self.password = "127.0.0.1", unique("db"), unique("owner"), unique("pw")
   self.url, self.certificate = self:url_at(self.port), self.socket_dir .. "/server.crt"
-  local sql = "CREATE ROLE %s LOGIN SUPERUSER PASSWORD '%s'; CREATE DATABASE %s OWNER %s"
-  administer(self, sql:format(self.user, self.password, self.name, self.user))
+  local sql = "CREATE ROLE %s LOGIN SUPERUSER PASSWORD '%s'; CREATE DATABASE %s OWNER %s TEMPLATE %s"
+  administer(self, sql:format(self.user, self.password, self.name, self.user, template or "DEFAULT"))
   return self
 end
 
@@ -63,6 +92,11 @@ function postgres.database()
   local folder = assert(os.getenv("BENCHBOX_TEST_POSTGRES"), "this spec needs the server that scripts/test starts")
   local port = tonumber(os.getenv("BENCHBOX_TEST_POSTGRES_PORT"))
   return create_database(setmetatable({ socket_dir = folder, port = port }, Database))
+end
+
+---A new database with the same content. Nobody may be connected to this one.
+function Database:copy()
+  return create_database(setmetatable({ socket_dir = self.socket_dir, port = self.port }, Database), self.name)
 end
 
 local PrivateServer = setmetatable({}, { __index = Database })
@@ -76,7 +110,7 @@ function PrivateServer:start()
   self.process = server.start({ shell.root .. "/spec/support/postgres.sh", self.socket_dir, self.port }, {
     log = log,
     timeout = 60,
-    ready = function(process) return process:output():find("ready to accept connections", earlier_bytes + 1, true) end,
+    ready = function(process) return process:output():find("ready to accept [%a -]*connections", earlier_bytes + 1) end,
   })
 end
 
@@ -90,6 +124,21 @@ function PrivateServer:kill() self.process:stop("KILL") end
 function PrivateServer:freeze() self.process:signal("STOP") end
 
 function PrivateServer:thaw() self.process:signal("CONT") end
+
+---A streaming standby, with the same database, user and password.
+function PrivateServer:replica()
+  local copy = { socket_dir = assert(fs.temporary_directory()), port = server.free_port() }
+  for _, field in ipairs({ "host", "name", "user", "password" }) do
+    copy[field] = self[field]
+  end
+  local script = "cd %s && pg_basebackup -h %s -p %d -U postgres -D data -R -c fast --no-sync && chown -R --reference %s . "
+    .. [[&& echo "unix_socket_directories = '$PWD'" >>data/postgresql.conf]]
+  local source = shell.quote(self.socket_dir)
+  assert(os.execute(script:format(shell.quote(copy.socket_dir), source, self.port, source)))
+  setmetatable(copy, PrivateServer):start()
+  copy.url = copy:url_at(copy.port)
+  return copy
+end
 
 function PrivateServer:close()
   self.process:stop("QUIT")

@@ -26,6 +26,9 @@ function Relay:resume() command(self, "resume") end
 ---Closes the connections that are open. New ones work.
 function Relay:cut() command(self, "cut") end
 
+---Whether either side of any connection began with these eight bytes, in hexadecimal.
+function Relay:saw_opening(hex) return self.process:output():find("opening " .. hex, 1, true) ~= nil end
+
 function Relay:close()
   local _ <close> = self.folder
   self.process:stop()

@@ -1,6 +1,7 @@
 """Usage: relay.py PORT TARGET_PORT CONTROL_FILE. The process behind relay.lua.
 
-On SIGUSR1 it reads one command from the control file, obeys it and prints "done".
+On SIGUSR1 it reads one command from the control file, obeys it and prints "done". It also prints the first
+bytes that each side of a connection sends.
 """
 
 import asyncio
@@ -31,12 +32,15 @@ class Relay:
 
     async def receive(self, reader, queue):
         """Stamps each chunk as it arrives, so that the delays of chunks in flight do not add up."""
-        chunk = True
+        chunk, is_first = True, True
         while chunk:
             try:
                 chunk = await reader.read(65536)
             except OSError:
                 chunk = b""
+            if is_first:
+                print("opening", chunk[:8].hex(), flush=True)
+            is_first = False
             await queue.put((asyncio.get_running_loop().time() + self.delay_seconds, chunk))
 
     async def forward(self, reader, writer):

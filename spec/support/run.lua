@@ -1,4 +1,6 @@
 ---Runs a scenario through the real command, and reads back its bundle.
+local clock = require("benchbox.clock")
+local fs = require("benchbox.fs")
 local json = require("benchbox.json")
 local server = require("spec.support.server")
 local shell = require("spec.support.shell")
@@ -68,6 +70,35 @@ function run.start(scenario, arguments)
     { dir = dir, process = server.start(words, { cwd = dir.path, env = { HOME = dir.path } }) },
     Background
   )
+end
+
+---Runs a scenario with several sides. Gives the result, with their `bundles` in order.
+function run.sides(dir, scenario, arguments, variables)
+  if scenario:find("%s") then scenario = dir:write("scenario.lua", scenario) and "scenario.lua" end
+  fs.remove_tree(dir.path .. "/sides")
+  local result = dir:benchbox({ scenario, "-o", "sides/", table.unpack(arguments or {}) }, variables)
+  result.bundles = {}
+  for _, name in ipairs(fs.list(dir.path .. "/sides") or {}) do
+    local bundle = run.read_bundle(dir.path .. "/sides/" .. name)
+    result.bundles[(bundle.execution.interleaved or { side = #result.bundles + 1 }).side] = bundle
+  end
+  return result
+end
+
+---Runs the shards of a load test together, and merges them. Gives the result of that, with the shards' `output`.
+function run.shards(dir, scenario, count, arguments_of)
+  local start, lines = ("%.3f"):format(clock.unix_ns() / 1e9 + 1), { "rm -rf shards out.json" }
+  for index = 1, count do
+    local words = { scenario, "--shard", index .. "/" .. count, "--start-at", start, "-o", "shards/" }
+    for _, word in ipairs(type(arguments_of) == "function" and arguments_of(index) or arguments_of) do
+      words[#words + 1] = shell.quote(word)
+    end
+    lines[#lines + 1] = ('"$BENCHBOX" %s &'):format(table.concat(words, " "))
+  end
+  local output = dir:sh(table.concat(lines, "\n") .. "\nwait").stderr
+  local result = dir:benchbox({ "merge", "shards", "-o", "out.json" })
+  result.bundle, result.output = run.read_bundle(dir.path .. "/out.json"), output
+  return result
 end
 
 ---The measurement rows of a query.

@@ -74,6 +74,15 @@ end
 
 local function send(signal, pids) os.execute(("kill -s %s %s 2>/dev/null"):format(signal, table.concat(pids, " "))) end
 
+---One thread takes SIGSTOP, and the others go on until it has told them.
+local function has_stopped(pid)
+  for _, thread in ipairs(fs.list(("/proc/%s/task"):format(pid)) or {}) do
+    local state = state_and_parent(pid .. "/task/" .. thread)
+    if state == "R" or state == "S" then return false end
+  end
+  return true
+end
+
 local Server = {}
 Server.__index = Server
 
@@ -88,6 +97,9 @@ function Server:signal(name)
   send(name, { self.pid }) -- First, so that a stopped parent can start no child that the list would miss.
   local descendants = { table.unpack(with_descendants(self.pid), 2) }
   if #descendants > 0 then send(name, descendants) end
+  for _, pid in ipairs(name == "STOP" and { self.pid, table.unpack(descendants) } or {}) do
+    server.wait_until(function() return has_stopped(pid) end, 5)
+  end
 end
 
 ---Sends `signal` (TERM by default), waits a little, then kills the process and its descendants.

@@ -3,8 +3,8 @@ local assert = require("luassert")
 local cloud = require("spec.support.cloud")
 local json = require("benchbox.json")
 local server = require("spec.support.server")
-local shape = require("benchbox.shape")
 local shell = require("spec.support.shell")
+local tables = require("benchbox.util.tables")
 
 local warehouse = {}
 
@@ -13,7 +13,7 @@ warehouse.REGION, warehouse.BUCKET, warehouse.ACCOUNT = "eu-west-2", "topaz-buck
 
 ---Settings for a stand-in of AWS.
 function warehouse.aws_settings(more)
-  return shape.merge({ region = warehouse.REGION, bucket = warehouse.BUCKET, keys = { warehouse.KEY } }, more)
+  return tables.merge({ region = warehouse.REGION, bucket = warehouse.BUCKET, keys = { warehouse.KEY } }, more)
 end
 
 ---The variables that lead to one.
@@ -29,9 +29,9 @@ end
 
 ---A platform with more options and variables.
 function warehouse.with(platform, options, env)
-  return shape.merge(
+  return tables.merge(
     platform,
-    { options = shape.merge(platform.options, options), env = shape.merge(platform.env, env) }
+    { options = tables.merge(platform.options, options), env = tables.merge(platform.env, env) }
   )
 end
 
@@ -64,7 +64,7 @@ function warehouse.interrupt(platform, text, ready)
   folder:write("scenario.lua", text)
   local words = { shell.benchbox_path, table.unpack(cloud.arguments(platform, "scenario.lua")) }
   local run <close> =
-    server.start(words, { cwd = folder.path, env = shape.merge(platform.env, { HOME = folder.path }) })
+    server.start(words, { cwd = folder.path, env = tables.merge(platform.env, { HOME = folder.path }) })
   assert.message("it never got that far").is_truthy(server.wait_until(ready, 30))
   run:signal("INT")
   assert.message(run:output()).is_truthy(server.wait_until(function() return not run:running() end, 30))
@@ -77,7 +77,7 @@ function warehouse.emulator(command, options)
   if not links:find("^%d+: lo: [^\n]*\n$") then
     error("an emulator is started only where loopback is the whole network")
   end
-  return server.start(command, shape.merge({ timeout = 120 }, options))
+  return server.start(command, tables.merge({ timeout = 120 }, options))
 end
 
 return warehouse

@@ -2,14 +2,14 @@
 local interval = require("benchbox.compare.interval")
 local pair = require("benchbox.compare.pair")
 local rules = require("benchbox.compare.rules")
+local tables = require("benchbox.util.tables")
 
 local gate = {}
 
 ---A ratio on the very edge is never decided, so no estimate aims at an interval narrower than this.
 local FINEST_REACH <const> = 0.01
-local ASSUMED_DEVIATION <const> = 0.1
 local LEAST_ROUNDS <const> = 10
-local MOST_NEEDED <const> = 1e6
+local MOST_PERCENT <const> = 1e6
 
 ---About how much data would decide: iterations of each single run, runs on each side, or interleaved rounds.
 ---@class benchbox.Need
@@ -21,6 +21,7 @@ local MOST_NEEDED <const> = 1e6
 ---@field status "passed"|"failed"|"undecided"
 ---@field regressed string[]
 ---@field broken string[] Missing or failed; or all, when nothing was measured.
+---@field erring string[] With plainly more errors or timeouts than before.
 ---@field undecided string[]
 ---@field needed? benchbox.Need To decide those that more data can.
 
@@ -29,25 +30,7 @@ local MOST_NEEDED <const> = 1e6
 ---@return string wanted
 function gate.read_limit(text)
   local percent = tonumber(text:match("^%s*([%d.]+)%s*%%%s*$") or "")
-  return percent and percent < MOST_NEEDED and percent / 100 or nil, "a percentage such as 10%"
-end
-
----How many samples would bring the interval within `reach` of its middle, if the noise stays as it is.
----@param row benchbox.ComparedRow
----@param reach number A logarithm.
----@param alpha number
----@return integer
-local function count_for(row, reach, alpha)
-  local count = math.max(row.count, 1)
-  local error, degrees = interval.standard_error(row.estimate.parts)
-  if count == 1 then error = ASSUMED_DEVIATION end
-  local needed = count
-  repeat
-    needed = math.ceil(needed * 1.2)
-    local growth = needed / count
-  until interval.critical_t(alpha, degrees * growth) * error / math.sqrt(growth) <= reach or needed > MOST_NEEDED
-  local step = 10 ^ math.max(#tostring(needed) - 2, 0)
-  return math.tointeger(math.ceil(needed / step) * step) --[[@as integer]]
+  return percent and percent < MOST_PERCENT and percent / 100 or nil, "a percentage such as 10%"
 end
 
 ---@param compared benchbox.Pair
@@ -59,7 +42,8 @@ local function need_of(compared, rows, reach_of, for_all)
   local open, reaches, clear = {}, {}, 0
   local allowance = math.log(rules.single_run)
   for _, row in ipairs(rows) do
-    local reach = not row.reason and math.max(reach_of(row.estimate.shown), FINEST_REACH) - row.estimate.rounding or 0
+    local can_help = not row.reason or row.reason == "samples"
+    local reach = can_help and math.max(reach_of(row.estimate.shown), FINEST_REACH) - row.estimate.rounding or 0
     if reach > 0 then
       open[#open + 1], reaches[row] = row, reach
       clear = clear + (reach - allowance > FINEST_REACH and 1 or 0)
@@ -72,7 +56,7 @@ local function need_of(compared, rows, reach_of, for_all)
   for _, row in ipairs(open) do
     local reach = reaches[row] - (iterate and allowance or 0)
     if reach > 0 then
-      local own = count_for(row, reach, compared.alpha)
+      local own = math.max(interval.count_for(row.estimate, row.count, reach, compared.alpha), row.needed or 0)
       count = (for_all and math.max or math.min)(count or own, own)
     end
   end
@@ -90,38 +74,63 @@ function gate.rows(compared)
 end
 
 ---@param compared benchbox.Pair
+---@return benchbox.ComparedRow[] rows Those, and the metrics that can be better or worse.
+local function judged_rows(compared)
+  local rows = gate.rows(compared)
+  for _, row in ipairs(compared.metrics) do
+    rows[#rows + 1] = row.better and row or nil
+  end
+  return rows
+end
+
+---@param compared benchbox.Pair
 ---@return benchbox.Need? need To give one more of the inconclusive rows a verdict.
 function gate.needed_for_a_verdict(compared)
-  local rows, same = {}, math.log(rules.same)
-  for _, row in ipairs(gate.rows(compared)) do
-    rows[#rows + 1] = row.verdict == "inconclusive" and row or nil
-  end
+  local same = math.log(rules.same)
+  local rows = tables.map(judged_rows(compared), function(row) return row.verdict == "inconclusive" and row or nil end)
   return need_of(compared, rows, function(point)
     local size = math.abs(point)
     return size > same and size - math.log(rules.apart) or same - size
   end, false)
 end
 
+---@param row benchbox.ComparedRow
+---@param bound number
+---@return "broken"|"regressed"|"erring"|"undecided"|nil finding Nil if it passes.
+local function finding_of(row, bound)
+  if row.is_metric and row.reason ~= "failed" then
+    -- A metric that the baseline lacks cannot have regressed.
+    if not row.a then return row.reason == "unmeasured" and "undecided" or nil end
+    if not row.b or row.better == "higher" and row.a > 0 and row.b <= 0 then return "broken" end
+    local is_no_worse = row.better == "higher" and row.b >= row.a or row.better == "lower" and row.b <= row.a
+    if row.reason == "zero" and is_no_worse then return nil end
+  end
+  if row.reason == "failed" or row.reason == "missing" then return "broken" end
+  if row.low and (row.low > bound or row.ratio > bound and pair.verdict_of_times(row) == "slower") then
+    return "regressed"
+  end
+  if row.erring then return "erring" end
+  -- A mean with nothing in it adds nothing to what its queries say.
+  if row.left_out and not row.ratio then return nil end
+  local is_open = not row.high or row.high > bound or row.reason == "answers" or row.flattered.b
+  return is_open and "undecided" or nil
+end
+
 ---@param compared benchbox.Pair
 ---@param limit number
 ---@return benchbox.Gate
 function gate.apply(compared, limit)
-  local outcome, open, bound = { limit = limit, regressed = {}, broken = {}, undecided = {} }, {}, 1 + limit
-  local measured = false
-  for _, row in ipairs(compared.queries) do
-    measured = measured or row.ratio ~= nil
+  ---@type table<string, any>
+  local outcome = { limit = limit, regressed = {}, broken = {}, erring = {}, undecided = {} }
+  local measured, open, bound = #tables.pluck(compared.queries, "ratio") > 0, {}, 1 + limit
+  for _, row in ipairs(judged_rows(compared)) do
+    local is_query = row ~= compared.geometric_mean and not row.is_metric
+    local finding = not measured and is_query and "broken" or finding_of(row, bound)
+    if finding then table.insert(outcome[finding], row.id) end
+    open[#open + 1] = finding == "undecided" and row or nil
   end
-  for _, row in ipairs(gate.rows(compared)) do
-    if row.reason == "failed" or row.reason == "missing" or not measured and row ~= compared.geometric_mean then
-      table.insert(outcome.broken, row.id)
-    elseif row.ratio and (row.low > bound or row.ratio > bound and pair.verdict_of_times(row) == "slower") then
-      table.insert(outcome.regressed, row.id)
-    elseif row.reason and row ~= compared.geometric_mean or row.high and row.high > bound then
-      table.insert(outcome.undecided, row.id)
-      open[#open + 1] = row
-    end
-  end
-  outcome.status = (outcome.regressed[1] or outcome.broken[1]) and "failed" or open[1] and "undecided" or "passed"
+  local failed = outcome.regressed[1] or outcome.broken[1] or outcome.erring[1]
+  outcome.status = failed and "failed" or open[1] and "undecided" or "passed"
   local edge = math.log(bound)
   outcome.needed = need_of(compared, open, function(point)
     if point > edge and point > math.log(rules.same) then return point - math.min(edge, math.log(rules.apart)) end

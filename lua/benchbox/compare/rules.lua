@@ -1,4 +1,6 @@
----The constants and warning rules of a comparison. This is plain data, so that the Explorer's page can share it.
+---The constants, rules and wording of a comparison. This is plain data, so that the Explorer's page can share it.
+local likeness = require("benchbox.result.likeness")
+
 return {
   ---The chance that any interval of a comparison misses its true ratio.
   alpha = 0.05,
@@ -11,8 +13,16 @@ return {
   ---A paired interval widens by this many variances of its log ratios. On a crowded machine one connection can be the
   ---unlucky one for a whole run, and the more the rounds scatter, the larger that bias gets.
   lasting_noise = 1,
-  ---The factor by which an interval widens when a side is one run, and again for each side that has but one sample.
+  ---The factor by which an interval widens when a side is one run, and again for each load test of a second or less.
   single_run = 1.2,
+  ---Ranks cannot see noise that lasts a whole run, so they count only for a gap of so many allowances for it.
+  plain_allowances = 3,
+  ---An undecided interval that sampling stretches beyond the factor `widest` each way is not shown. In its place is the
+  ---number of samples, `least` or more, that would bring it within the factor `wanted`.
+  samples = { widest = 5, wanted = 2, least = 5 },
+  ---A side has more errors when the other has none, or when its rate is higher by `excess` or by so many standard
+  ---`deviations`.
+  errors = { excess = 0.01, deviations = 3 },
 
   ---Floors differ materially when the greater is `factor` times the lesser and above the other's median, and the gap is
   ---either `gap_ms`, or else `share` of the fastest query and `small_gap_ms` or a `small_factor`.
@@ -25,22 +35,55 @@ return {
     { code = "phase", title = "The kinds of test differ" },
   },
 
-  ---Each warns of the keys of one trait that have different values on the two sides.
-  ---`one_platform`: only between runs of the same platform. `absent`: the value of a key that one side lacks; without
-  ---it, such a key is passed over.
-  differences = {
-    { code = "scenario", trait = "scenario", title = "The scenario differs" },
-    { code = "version", trait = "version", title = "The versions differ", one_platform = true },
-    { code = "settings", trait = "method", title = "The runs were set up differently" },
-    {
-      code = "settings",
-      trait = "settings",
-      title = "The platform's settings differ",
-      one_platform = true,
-      absent = "not stated",
-    },
-    { code = "hardware", trait = "hardware", title = "The hardware differs" },
-    { code = "storage", trait = "storage", title = "The storage backing differs", absent = "not stated" },
-    { code = "evidence", trait = "evidence", title = "One side observed what the other only requested" },
+  differences = likeness.aspects,
+
+  why = require("benchbox.compare.why_rules"),
+
+  ---A list of names is cut off after so many.
+  most_named = 12,
+
+  ---Why a row is inconclusive, if not for noise.
+  reasons = {
+    missing = "not in %s",
+    failed = "failed",
+    answers = "answers differ",
+    unmeasured = "too little was measured",
+    errors = "errors or timeouts",
+    samples = "too few samples, about %s would do",
+    repeats = "one sample a run, so repeat the runs",
+    zero = "no ratio, as a value is 0 or less",
+    bounded = "the client was the limit",
+  },
+
+  ---A metric's verdicts.
+  metric_verdicts = { faster = "better", slower = "worse", same = "same", inconclusive = "inconclusive" },
+
+  ---Each takes its values in order, as %s.
+  words = {
+    more = "%s and %s more",
+    refused_within = "%s within %s: %s and %s.",
+    refused_across = "%s: %s in %s, %s in %s.",
+    nothing_shared = "%s and %s have no measured query in common.",
+    lacks = "%s lacks: %s.",
+    failed = "Failed on one side or both: %s.",
+    answers = "The answers differ, which voids the verdict on: %s.",
+    digests = "The digests differ, as rounding or another seed, scenario or option can make them: %s.",
+    errors = "Errors, allowed ones included: %s.",
+    error_rates = "%s, %s in %s against %s in %s",
+    error_rate = "%s of %s (%s%%%s)",
+    timed_out = ", %s timed out",
+    baseline = "%s is the baseline that the interleaved run recorded, in whatever order the sides are given.",
+    mixed = "The runs of %s are not alike: %s.",
+    both_sides = "both sides of an interleaved run",
+    some_lack = "some lack queries",
+    probes = "The round-trip floors were measured with different probes, so they cannot be compared.",
+    floors = "The round-trip floors differ: %s in %s, %s in %s.%s",
+    within_floors = " These differ by no more than the floors do: %s.",
+    round_trips = "The times include the client's round trips, which may differ. %s %s",
+    with_floor = ", with a floor of %s",
+    runs = "From the spread between runs",
+    single = "Widened by %s%% for the noise between single runs",
+    blocks = "Not paired, as each side took a few long turns; widened by %s%% and more for what changes between turns",
+    confidence = "%s; %s%% confidence for all intervals together.",
   },
 }

@@ -1,8 +1,8 @@
 ---The part of a profile that holds what was measured: one entry for each figure that gets a verdict.
-local fields = require("benchbox.compare.fields")
 local interval = require("benchbox.compare.interval")
 local json = require("benchbox.json")
-local statistics = require("benchbox.statistics")
+local tables = require("benchbox.util.tables")
+local values = require("benchbox.result.values")
 
 local timings = {}
 
@@ -10,19 +10,26 @@ local MOST_SAMPLES <const> = 40
 local LARGE_ORDER_EFFECT <const> = math.log(1.25)
 local HISTOGRAM_ROUNDING <const> = 0.004
 local LEAST_BEYOND_PERCENTILE <const> = 10
+---Outside these, in ms, a figure is no time and its ratios would overflow.
+local SHORTEST <const>, LONGEST <const> = 1e-9, 1e15
 local SHARE_BEYOND = { p50 = 0.5, p90 = 0.1, p99 = 0.01 }
 
----@class benchbox.Timing
+---@class benchbox.Timing: benchbox.Answer
 ---@field id string
 ---@field metric? "throughput"|"p50"|"p90"|"p99" In a load test.
+---@field query? string In a load test, unless it is of the whole mix.
+---@field stage? integer In a load test of several.
 ---@field ms? number The median. For throughput, the time between two completions, so that more is always slower.
 ---@field samples (number|false)[] In order of time, in ms; false where there is none.
 ---@field count integer How many iterations, rounds or seconds the samples stand for.
----@field rounding? number How far rounding may have moved `ms`, as a logarithm.
+---@field rounding? number How far rounding, or drift between long turns, may have moved `ms`, as a logarithm.
 ---@field failed? true
----@field rows? number[] The fewest and the most.
----@field digest? string
----@field checked? true The answer's values passed the scenario's check.
+---@field attempts integer
+---@field errors? integer Of those, allowed or not.
+---@field timeouts? integer Of those errors.
+---@field capped? true So many timed out that the true figure may be any amount greater.
+---@field many? true Each sample stands for many requests.
+---@field repeats? true Another timing has the same requests.
 
 ---Neighbouring samples share their noise, so a long run is cut into blocks. Each has as many rounds of either order.
 ---@param count integer
@@ -47,17 +54,17 @@ local function least_of(logs)
 end
 
 ---@param times (number|false)[]
----@param reduce fun(logs: (number|false)[]): number|false
+---@param reduce? fun(logs: (number|false)[]): number|false
 ---@return (number|false)[]
-local function in_blocks(times, reduce)
+function timings.in_blocks(times, reduce)
   local samples, size = json.array(), block_size(#times)
   for first = 1, #times - size + 1, size do
     local ms = times[first]
     if size > 1 then
-      local log = reduce(interval.logs(table.move(times, first, first + size - 1, 1, {})))
+      local log = (reduce or typical_of)(interval.logs(table.move(times, first, first + size - 1, 1, {})))
       ms = log and math.exp(log)
     end
-    samples[#samples + 1] = ms and fields.short(ms)
+    samples[#samples + 1] = ms and values.short(ms)
   end
   return samples
 end
@@ -82,13 +89,41 @@ local function without_order_effect(times)
   return evened
 end
 
+---Widens a timing by half the range of its side's long turns, which no number of samples within them averages out.
+---@param timing benchbox.Timing
+---@param turns (number|false)[] Their times.
+local function add_drift(timing, turns)
+  local least, most = math.huge, 0
+  for _, ms in ipairs(turns) do
+    least, most = math.min(least, ms or least), math.max(most, ms or most)
+  end
+  if most > least then timing.rounding = values.short((timing.rounding or 0) + math.log(most / least) / 2) end
+end
+
+---In a serial run each side takes two long turns.
+---@param times (number|false)[]
+---@return (number|false)[]
+local function halves_of(times)
+  return tables.map({ { 1, #times // 2 }, { #times // 2 + 1, #times } }, function(range)
+    local log = typical_of(interval.logs(table.move(times, range[1], range[2], 1, {})))
+    return log and math.exp(log)
+  end)
+end
+
+---@param result benchbox.Result
+---@return "rounds"|"blocks"|nil order In which its side and the others took turns.
+local function order_of(result)
+  local side = result.execution.interleaved
+  return side and (side.order == "blocks" and "blocks" or "rounds")
+end
+
 ---Upstream rounds to 0.1 ms, and once cut times down to whole milliseconds.
 ---@param rows table[]
 ---@return number step In ms; 0 for times that are exact.
 local function rounding_step(rows)
   local step = 1
   for _, row in ipairs(rows) do
-    local ms = row.status == "SUCCESS" and fields.amount(row.ms)
+    local ms = row.status == "SUCCESS" and row.ms
     if ms and math.type(ms) == "float" and ms > 0 then
       if ms > 0.05 and math.abs(ms * 10 - math.floor(ms * 10 + 0.5)) > 1e-9 then return 0 end
       step = 0.1
@@ -101,172 +136,169 @@ end
 ---@param step number
 ---@return number?
 local function rounding_of(ms, step)
-  if step == 1 then return fields.short(math.log(1 + 1 / ms)) end
+  if step == 1 then return values.short(math.log(1 + 1 / ms)) end
   if step == 0 or ms < 0.05 then return nil end
-  return fields.short(math.log(1 + 0.05 / math.max(ms - 0.05, 0.05)))
-end
-
----@param id string
----@param rows table[] The query's measured ones.
----@param step number
----@param interleaved boolean
----@return benchbox.Timing
-local function serial_timing(id, rows, step, interleaved)
-  local timing, times, ordered = { id = id, count = #rows }, {}, {}
-  for index, row in ipairs(rows) do
-    local ms, count = row.status == "SUCCESS" and fields.amount(row.ms), fields.amount(row.rows)
-    local wrong = fields.get(row.row_count_validation, "status") == "FAILED"
-    if wrong or not ms and row.status ~= "SKIPPED" then timing.failed = true end
-    ordered[index] = ms and (ms > 0 and ms or step > 0 and step / 2) or false
-    times[#times + 1] = ms or nil
-    if ms and count then
-      local range = timing.rows or { count, count }
-      timing.rows, range[1], range[2] = range, math.min(range[1], count), math.max(range[2], count)
-    end
-  end
-  if interleaved and block_size(#ordered) == 1 then ordered = without_order_effect(ordered) end
-  -- Neighbours only ever add time, so a block's quickest round is the one that they disturbed least.
-  timing.samples = in_blocks(ordered, interleaved and least_of or typical_of)
-  timing.ms = times[1] and fields.short(statistics.median(times))
-  timing.failed = timing.failed or not times[1] or nil
-  timing.rounding = timing.ms and timing.ms > 0 and rounding_of(timing.ms, step) or nil
-  return timing
-end
-
----@param view table
----@return table<string, table> by_id
-local function checks_of(view)
-  local by_id = {}
-  for _, entry in ipairs(fields.table(view.phases, "validation", "queries")) do
-    by_id[fields.text(entry, "id") or ""] = fields.table(entry)
-  end
-  return by_id
+  return values.short(math.log(1 + 0.05 / math.max(ms - 0.05, 0.05)))
 end
 
 ---@param timing benchbox.Timing
----@param entry? table
-local function add_check(timing, entry)
-  if not entry then return end
-  timing.digest, timing.checked = fields.text(entry.digest), entry.check == "passed" and entry.by_value == true or nil
-  timing.failed = timing.failed or entry.check == "failed" or nil
+---@param figures benchbox.Figures
+---@return benchbox.Timing timing
+local function with_check(timing, figures)
+  timing.digest, timing.checked = values.text(figures.digest), figures.check == "passed" and figures.by_value or nil
+  timing.failed = timing.failed or figures.failed > 0 or figures.check == "failed" or nil
+  return timing
 end
 
----Numbered queries may have run in a stream's order.
----@param ids string[]
----@return string[] ids
-local function in_reading_order(ids)
-  for _, id in ipairs(ids) do
-    if not id:find("^%d+$") then return ids end
+---@param timing benchbox.Timing
+---@param figures benchbox.Figures
+---@return benchbox.Timing timing
+function timings.with_errors(timing, figures)
+  local errors, timeouts = figures.failed + figures.allowed, figures.timeouts
+  local share = SHARE_BEYOND[timing.metric] or SHARE_BEYOND.p50
+  timing.attempts = figures.succeeded + errors
+  timing.errors, timing.timeouts = errors > 0 and errors or nil, timeouts > 0 and timeouts or nil
+  timing.capped = timeouts > 0 and timeouts >= share * timing.attempts or nil
+  return timing
+end
+
+---@param figures benchbox.Figures
+---@param step number
+---@param order? string
+---@return benchbox.Timing
+local function serial_timing(figures, step, order)
+  local median, ordered, interleaved = figures.median_ms, {}, order == "rounds"
+  local timing = { id = figures.id, count = #figures.executions, rows = figures.rows, failed = figures.succeeded == 0 }
+  for index, row in ipairs(figures.executions) do
+    local ms = row.status == "SUCCESS" and row.ms or row.timed_out_ms or row.lost_after_ms
+    ordered[index] = ms and (ms >= SHORTEST and ms or step > 0 and step / 2) or false
+    if row.row_count_validation and row.row_count_validation.status == "FAILED" then timing.failed = true end
   end
-  table.sort(ids, function(a, b) return #a < #b or #a == #b and a < b end)
-  return ids
+  if interleaved and block_size(#ordered) == 1 then ordered = without_order_effect(ordered) end
+  -- Other processes only ever add time, so a block's quickest round is the one that they disturbed least.
+  timing.samples = timings.in_blocks(ordered, interleaved and least_of or typical_of)
+  timing.ms = median and values.short(median >= SHORTEST and median or 0)
+  timing.rounding = timing.ms and timing.ms > 0 and rounding_of(timing.ms, step) or nil
+  if order == "blocks" then add_drift(timing, halves_of(ordered)) end
+  return timings.with_errors(with_check(timing, figures), figures)
 end
 
----@param view table
+---@param result benchbox.Result
 ---@return benchbox.Timing[]
-function timings.of_serial(view)
-  local ids, rows_by_id, list = {}, {}, json.array()
-  for _, row in ipairs(view.queries) do
-    if row.run_type == "measurement" then
-      local id = fields.text(row.id) or ""
-      if not rows_by_id[id] then
-        ids[#ids + 1], rows_by_id[id] = id, {}
-      end
-      table.insert(rows_by_id[id], row)
-    end
-  end
-  local step, checks = rounding_step(view.queries), checks_of(view)
-  local interleaved = fields.get(view.execution, "interleaved") ~= nil
-  for index, id in ipairs(in_reading_order(ids)) do
-    list[index] = serial_timing(id, rows_by_id[id], step, interleaved)
-    add_check(list[index], checks[id])
-  end
-  return list
+function timings.of_serial(result)
+  local step, order = rounding_step(result.queries), order_of(result)
+  local function timing_of(figures) return serial_timing(figures, step, order) end
+  return json.array(tables.map(result.stages[1].queries, timing_of))
 end
 
----@param holder any A stage, one of its queries, rounds or seconds.
+---@param holder table A stage, one of its queries, rounds or seconds.
 ---@param metric string
 ---@return number|false ms
 local function figure_of(holder, metric)
-  local ms
+  local ms = holder.latency_ms and holder.latency_ms[metric] or holder[metric .. "_ms"]
   if metric == "throughput" then
-    local requests, seconds = fields.amount(holder, "requests"), fields.amount(holder, "duration_s")
-    local per_s = fields.amount(holder, "throughput_per_s") or requests and seconds and requests / seconds
-    ms = per_s and fields.amount(1000 / per_s)
-  else
-    ms = fields.amount(holder, "latency_ms", metric) or fields.amount(holder, metric .. "_ms")
+    local per_s = holder.throughput_per_s or holder.duration_s and holder.requests / holder.duration_s
+    ms = per_s and 1000 / per_s
   end
-  return ms and ms > 0 and ms or false
+  return ms and ms >= SHORTEST and ms < LONGEST and ms or false
 end
 
----The time series covers only the whole mix, so each figure borrows its unsteadiness.
----@param stage any
+---The series has no p90, and that of 0.1.0 only the whole mix; so it is scaled to each figure, which then varies as it did.
+---@param stage benchbox.StageReport
+---@param id? string Of a query.
 ---@param metric string
 ---@param ms number|false
 ---@return (number|false)[]
-local function seconds_of(stage, metric, ms)
-  local times = {}
-  for index, point in ipairs(ms and fields.table(stage, "series") or {}) do
-    times[index] = figure_of(point, metric == "p90" and "p99" or metric)
-  end
+local function seconds_of(stage, id, metric, ms)
+  local tracked = metric == "p90" and "p99" or metric
+  local times = tables.map(ms and stage.series or {}, function(point)
+    if not (id and point.queries) then return figure_of(point, tracked) end
+    return figure_of(point.queries[tables.find(tables.pluck(point.queries, "id"), id) or 0] or {}, tracked)
+  end)
   local typical = math.exp(typical_of(interval.logs(times)) or 0)
-  for index, time in ipairs(times) do
-    times[index] = time and time * ms / typical
-  end
-  return times
+  return tables.map(times, function(time) return time and time * ms / typical end)
 end
 
----@param stage any
+---@param requests integer
+---@param metric string Such as "p99".
+---@return boolean enough For that percentile to mean something.
+function timings.has_enough(requests, metric) return requests * SHARE_BEYOND[metric] >= LEAST_BEYOND_PERCENTILE end
+
+---@param stage benchbox.StageReport
 ---@param position? integer Of a query; without it, the whole mix.
 ---@param metric string
 ---@param id string
+---@param order? string
 ---@return benchbox.Timing
-local function load_timing(stage, position, metric, id)
-  local function part(holder) return position and fields.table(holder, "queries", position) or holder end
-  local requests, times = fields.amount(part(stage), "requests") or 0, {}
-  local enough = metric == "throughput" or requests * SHARE_BEYOND[metric] >= LEAST_BEYOND_PERCENTILE
+local function load_timing(stage, position, metric, id, order)
+  local function part(holder) return position and (holder.queries[position] or {}) or holder end
+  local requests = part(stage).requests
+  local enough = metric == "throughput" or timings.has_enough(requests, metric)
   local ms = enough and figure_of(part(stage), metric)
-  for index, round in ipairs(fields.table(stage, "rounds")) do
-    times[index] = figure_of(part(round), metric)
-  end
-  if #times == 0 then times = seconds_of(stage, metric, ms) end
+  local turns = tables.map(stage.rounds or {}, function(round) return figure_of(part(round), metric) end)
+  local times = (#turns == 0 or order == "blocks") and seconds_of(stage, part(stage).id, metric, ms) or turns
   local failed = requests == 0 and not position
-  for _, entry in ipairs(fields.table(part(stage), "failures")) do
-    failed = failed or not fields.get(entry, "allowed")
+  for _, entry in ipairs(part(stage).failures) do
+    failed = failed or not entry.allowed
   end
-  return {
+  local timing = {
     id = id,
     metric = metric,
-    ms = ms and fields.short(ms) or nil,
-    samples = in_blocks(times, typical_of),
+    query = position and part(stage).id,
+    ms = ms and values.short(ms) or nil,
+    samples = timings.in_blocks(times),
     count = #times,
     rounding = metric ~= "throughput" and HISTOGRAM_ROUNDING or nil,
     failed = failed or nil,
+    many = timings.has_enough(requests, "p50") or nil,
+    repeats = not position or metric ~= "p50" or nil,
   }
+  if order == "blocks" then add_drift(timing, turns) end
+  return timing
 end
 
----@param view table
----@param stages any[]
----@return benchbox.Timing[]
-function timings.of_load(view, stages)
-  local list, checks = json.array(), checks_of(view)
-  for number, stage in ipairs(stages) do
-    local prefix, queries = #stages > 1 and ("stage %d: "):format(number) or "", fields.table(stage, "queries")
-    local overall = {}
-    for index, metric in ipairs({ "throughput", "p50", "p90", "p99" }) do
-      overall[index] = load_timing(stage, nil, metric, prefix .. "all " .. metric)
-      list[#list + 1] = overall[index]
+---@param list benchbox.Timing[] Gets those of a stage without groups, or of a group.
+---@param report benchbox.StageReport
+---@param stage benchbox.Measured The whole, which has the checks.
+---@param prefix string
+---@param order? string
+local function add_traffic(list, report, stage, prefix, order)
+  local measured, overall = stage.groups and stage.groups[report.name] or stage, {}
+  for index, metric in ipairs({ "throughput", "p50", "p90", "p99" }) do
+    local timing = load_timing(report, nil, metric, prefix .. "all " .. metric, order)
+    overall[index], list[#list + 1] = timings.with_errors(timing, measured.overall), timing
+  end
+  for position, query in ipairs(measured.queries) do
+    for _, metric in ipairs(#measured.queries > 1 and { "p50", "p99" } or { "p50" }) do
+      local timing =
+        load_timing(report, position, metric, prefix .. query.id .. (metric == "p99" and " p99" or ""), order)
+      list[#list + 1] = timings.with_errors(with_check(timing, stage.by_id[query.id] or query), query)
     end
-    for position, query in ipairs(queries) do
-      local id = fields.text(query, "id") or ""
-      for _, metric in ipairs(#queries > 1 and { "p50", "p99" } or { "p50" }) do
-        list[#list + 1] = load_timing(stage, position, metric, prefix .. id .. (metric == "p99" and " p99" or ""))
-        add_check(list[#list], checks[id])
-      end
-      -- The mix is only as right as its queries are.
-      for _, timing in ipairs(overall) do
-        timing.failed = timing.failed or list[#list].failed
-      end
+    -- A failed query makes the figures of the whole mix fail too.
+    for _, timing in ipairs(overall) do
+      timing.failed = timing.failed or list[#list].failed
+    end
+  end
+end
+
+---@param result benchbox.Result
+---@return benchbox.Timing[] timings None for a search, whose stages are at rates of its own.
+function timings.of_load(result)
+  local list = json.array()
+  for number, report in ipairs(result.config.find_rate and {} or result.reports) do
+    local prefix = #result.stages > 1 and ("stage %d: "):format(number) or ""
+    local first = #list + 1
+    for _, part in ipairs(report.groups or { report }) do
+      add_traffic(
+        list,
+        part,
+        result.stages[number],
+        prefix .. (part ~= report and part.name .. ": " or ""),
+        order_of(result)
+      )
+    end
+    for place = first, #result.stages > 1 and #list or 0 do
+      list[place].stage = number
     end
   end
   return list

@@ -1,21 +1,27 @@
 ---Why two sides cannot be compared, and what a reader of their comparison should know. It works on profiles alone.
+local failures = require("benchbox.compare.failures")
+local labels = require("benchbox.compare.labels")
+local likeness = require("benchbox.result.likeness")
 local rules = require("benchbox.compare.rules")
-local units = require("benchbox.units")
+local tables = require("benchbox.util.tables")
+local units = require("benchbox.util.units")
 
 local warnings = {}
 
-local MOST_NAMED <const> = 12
+local words = rules.words
 
 ---@class benchbox.Warning
 ---@field code string
 ---@field message string
+---@field topic? string The trait that differs; or "floor", or "caution" for what is wrong with one side.
+---@field labelled? true The sides' labels say it, so only programs are told.
 
 ---@param names string[]
 ---@param separator? string
 ---@return string
 function warnings.list(names, separator)
-  local shown = table.concat(names, separator or ", ", 1, math.min(#names, MOST_NAMED))
-  return #names > MOST_NAMED and ("%s and %d more"):format(shown, #names - MOST_NAMED) or shown
+  local shown = table.concat(names, separator or ", ", 1, math.min(#names, rules.most_named))
+  return #names > rules.most_named and words.more:format(shown, #names - rules.most_named) or shown
 end
 
 ---@param a benchbox.Runs
@@ -29,8 +35,8 @@ function warnings.refusals(a, b)
       for _, run in ipairs(side) do
         local value = run.identity[rule.code]
         if value ~= wanted then
-          message = side == a and ("%s within %s: %s and %s."):format(rule.title, a.name, wanted, value)
-            or ("%s: %s in %s, %s in %s."):format(rule.title, wanted, a.name, value, b.name)
+          message = side == a and words.refused_within:format(rule.title, a.name, wanted, value)
+            or words.refused_across:format(rule.title, wanted, a.name, value, b.name)
         end
       end
     end
@@ -39,40 +45,16 @@ function warnings.refusals(a, b)
   return found
 end
 
----@param rule table One of rules.differences.
----@param a benchbox.Profile
----@param b benchbox.Profile
----@return string[] differences
-local function differences(rule, a, b)
-  if rule.one_platform and a.platform ~= b.platform then return {} end
-  local first, second, found = a.traits[rule.trait], b.traits[rule.trait], {}
-  local function note(name)
-    local from, to = first[name] or rule.absent, second[name] or rule.absent
-    if from and to and from ~= to then found[#found + 1] = ("%s %s against %s"):format(name, from, to) end
-  end
-  for name in pairs(first) do
-    note(name)
-  end
-  for name in pairs(second) do
-    if not first[name] then note(name) end
-  end
-  table.sort(found)
-  return found
-end
-
 ---@param side benchbox.Runs
 ---@return string? message
-local function mixture(side)
+local function mixed_message(side)
   local first = side[1]
   for _, run in ipairs(side) do
     local found = run.title ~= first.title and { first.title .. " against " .. run.title }
-      or run.group and run.group == first.group and run.side ~= first.side and { "both sides of an interleaved run" }
-      or #run.queries ~= #first.queries and { "some lack queries" }
-      or {}
-    for _, rule in ipairs(rules.differences) do
-      if not found[1] then found = differences(rule, first, run) end
-    end
-    if found[1] then return ("The runs of %s are not alike: %s."):format(side.name, warnings.list(found, "; ")) end
+      or run.group and run.group == first.group and run.side ~= first.side and { words.both_sides }
+      or #run.queries ~= #first.queries and { words.some_lack }
+      or (likeness.differences(first, run)[1] or {}).found
+    if found then return words.mixed:format(side.name, warnings.list(found, "; ")) end
   end
   return nil
 end
@@ -110,9 +92,7 @@ end
 local function floor_message(a, b, rows)
   local first, second = floor_of(a), floor_of(b)
   if not (first and second) then return nil end
-  if first.probe ~= second.probe then
-    return "The round-trip floors were measured with different probes, so they cannot be compared."
-  end
+  if first.probe ~= second.probe then return words.probes end
   local gap, fastest_ms, within = math.abs(first.min_ms - second.min_ms), math.huge, {}
   for _, row in ipairs(rows) do
     if row.a and row.b and row.unit == "ms" then
@@ -121,12 +101,12 @@ local function floor_message(a, b, rows)
     end
   end
   if not floors_differ(first, second, fastest_ms) then return nil end
-  return ("The round-trip floors differ: %s in %s, %s in %s.%s"):format(
+  return words.floors:format(
     units.format_ms(first.min_ms),
     a.name,
     units.format_ms(second.min_ms),
     b.name,
-    within[1] and (" These differ by no more than the floors do: %s."):format(table.concat(within, ", ")) or ""
+    within[1] and words.within_floors:format(table.concat(within, ", ")) or ""
   )
 end
 
@@ -138,10 +118,23 @@ local function label_message(a, b)
   if first.label == second.label and not (first.flagged or second.flagged) then return nil end
   local function describe(side)
     local floor = floor_of(side)
-    local measured = floor and (", with a floor of %s"):format(units.format_ms(floor.min_ms)) or ""
+    local measured = floor and words.with_floor:format(units.format_ms(floor.min_ms)) or ""
     return ("%s: %s%s."):format(side.name, side[1].locality.label, measured)
   end
-  return ("The times include the client's round trips, which may differ. %s %s"):format(describe(a), describe(b))
+  return words.round_trips:format(describe(a), describe(b))
+end
+
+---@param a benchbox.Runs
+---@param b benchbox.Runs
+---@param rows benchbox.ComparedRow[]
+---@return string? message
+local function errors_message(a, b, rows)
+  local found = tables.map(rows, function(row)
+    local both = row.failures
+    if not both or both.repeats or both.a.errors + both.b.errors == 0 then return nil end
+    return words.error_rates:format(row.id, failures.describe(both.a), a.name, failures.describe(both.b), b.name)
+  end)
+  return found[1] and words.errors:format(warnings.list(found, "; "))
 end
 
 ---@param a benchbox.Runs
@@ -150,43 +143,40 @@ end
 ---@return benchbox.Warning[]
 function warnings.of(a, b, rows)
   local found, seen = {}, {}
-  local function warn(code, message)
+  local function warn(code, message, more)
     if not message or seen[message] then return end
-    found[#found + 1], seen[message] = { code = code, message = message }, true
+    found[#found + 1], seen[message] = tables.merge({ code = code, message = message }, more), true
   end
   local function name_rows(code, format, applies)
-    local ids = {}
-    for _, row in ipairs(rows) do
-      ids[#ids + 1] = applies(row) and row.id or nil
-    end
+    local ids = tables.map(rows, function(row) return applies(row) and row.id or nil end)
     warn(code, ids[1] and format:format(warnings.list(ids)))
   end
 
   for _, side in ipairs({ a, b }) do
-    name_rows("queries", side.name .. " lacks: %s.", function(row) return row.missing_in == side.name end)
+    name_rows(
+      "queries",
+      words.lacks:format(side.name:gsub("%%", "%%%%"), "%s"),
+      function(row) return row.missing_in == side.name end
+    )
   end
-  name_rows("failed", "Failed on one side or both: %s.", function(row) return row.reason == "failed" end)
-  name_rows(
-    "answers",
-    "The answers differ, which voids the verdict on: %s.",
-    function(row) return row.reason == "answers" end
-  )
-  name_rows(
-    "digests",
-    "The digests differ, as rounding or another seed, scenario or option can make them: %s.",
-    function(row) return row.digests_differ and not row.reason end
-  )
-  for _, rule in ipairs(rules.differences) do
-    local differing = differences(rule, a[1], b[1])
-    warn(rule.code, differing[1] and ("%s: %s."):format(rule.title, warnings.list(differing, "; ")))
+  name_rows("failed", words.failed, function(row) return row.reason == "failed" end)
+  warn("errors", errors_message(a, b, rows))
+  name_rows("answers", words.answers, function(row) return row.reason == "answers" end)
+  name_rows("digests", words.digests, function(row) return row.digests_differ and row.reason ~= "answers" end)
+  for _, labelled in ipairs({ false, true }) do
+    local function counts(trait, name) return labels.tell(a, b, trait, name) == labelled end
+    for _, difference in ipairs(likeness.differences(a[1], b[1], counts)) do
+      local message = ("%s: %s."):format(difference.title, warnings.list(difference.found, "; "))
+      warn(difference.code, message, { topic = difference.trait, labelled = labelled or nil })
+    end
   end
   warn("locality", label_message(a, b))
-  warn("locality", floor_message(a, b, rows))
+  warn("locality", floor_message(a, b, rows), { topic = "floor" })
   for _, side in ipairs({ a, b }) do
-    warn("mixed", mixture(side))
+    warn("mixed", mixed_message(side))
     for _, run in ipairs(side) do
       for _, caution in ipairs(run.cautions) do
-        warn(caution.code, side.name .. " " .. caution.message)
+        warn(caution.code, side.name .. " " .. caution.message, { topic = "caution" })
       end
     end
   end

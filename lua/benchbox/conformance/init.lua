@@ -1,14 +1,16 @@
 ---The checks that every adapter must pass, in order.
 local clock = require("benchbox.clock")
-local errors = require("benchbox.errors")
-local failure = require("benchbox.failure")
+local errors = require("benchbox.util.errors")
+local evidence_checks = require("benchbox.conformance.evidence_checks")
+local exit = require("benchbox.util.exit")
 local interrupt = require("benchbox.interrupt")
+local protect = require("benchbox.util.protect")
 local runs = require("benchbox.conformance.runs")
-local script = require("benchbox.script")
-local shape = require("benchbox.shape")
 local statements = require("benchbox.conformance.statements")
 local subjects = require("benchbox.conformance.subject")
-local suggest = require("benchbox.suggest")
+local suggest = require("benchbox.util.suggest")
+local tables = require("benchbox.util.tables")
+local validate = require("benchbox.util.validate")
 local values = require("benchbox.conformance.values")
 
 local conformance = {}
@@ -21,7 +23,7 @@ local CLEAN_UP_SECONDS <const> = 300
 
 ---@type benchbox.Check[]
 local CHECKS = {}
-for _, list in ipairs({ values, statements, runs.CHECKS }) do
+for _, list in ipairs({ values, statements, evidence_checks, runs.CHECKS }) do
   table.move(list, 1, #list, #CHECKS + 1, CHECKS)
 end
 
@@ -30,7 +32,7 @@ local CONNECT = {
   name = "connect",
   about = "connects, answers and makes a schema",
   run = function(subject)
-    local ok, problem = subject.session:connect()
+    local ok, problem = subject.executor:connect()
     if not ok then error(problem) end
     subjects.expect("the rows of SELECT 1", 1, subject.db:execute("SELECT 1"))
     subjects.expect("the tables of a new schema", {}, subject.db.dialect.list_tables(subject.db, subject.schema))
@@ -43,8 +45,9 @@ local CONNECT = {
 ---@param unwanted string[]
 ---@return table<string, string> reasons By check.
 function conformance.skips(adapter, unwanted)
-  local reasons = shape.merge(adapter.conformance.lacks)
+  local reasons = tables.merge(adapter.conformance.lacks)
   if not adapter.dialect.begin then reasons.transactions = reasons.transactions or "the dialect has none" end
+  if not adapter.dialect.binary then reasons.bytes = reasons.bytes or "the dialect has no binary type" end
   for _, name in ipairs(unwanted) do
     reasons[name] = "--skip"
   end
@@ -52,11 +55,11 @@ function conformance.skips(adapter, unwanted)
   for index, check in ipairs(CHECKS) do
     names[index] = check.name
   end
-  for _, name in ipairs(suggest.sorted_keys(reasons)) do
-    if not shape.find(names, name) then
-      failure.usage("no check '%s' can be skipped; %s", name, suggest.hint(name, names))
+  for _, name in ipairs(tables.sorted_keys(reasons)) do
+    if not tables.find(names, name) then
+      exit.usage("no check '%s' can be skipped; %s", name, suggest.hint(name, names))
     end
-    if shape.mismatch(reasons[name], "name") then failure.usage("the adapter must say why it lacks '%s'", name) end
+    if validate.mismatch(reasons[name], "name") then exit.usage("the adapter must say why it lacks '%s'", name) end
   end
   return reasons
 end
@@ -65,37 +68,39 @@ end
 ---@param check benchbox.Check
 ---@param report benchbox.CheckReporter
 local function attempt(subject, check, report)
-  local ok, problem = script.call(function()
+  local ok, problem = protect.call(function()
     if subject.has_schema then
-      if not subject.session:revive(RECONNECT_SECONDS) then
+      if not subject.executor:revive(RECONNECT_SECONDS) then
         error(errors.new("connection", "the platform cannot be reached"))
       end
       subject.db:roll_back()
     end
     check.run(subject)
   end)
-  report(ok and "ok" or "FAILED", check.name, ok and check.about or script.describe(problem))
+  if not ok and problem.code == subjects.SKIPPED then return report("skipped", check.name, problem.message) end
+  report(ok and "ok" or "FAILED", check.name, ok and check.about or protect.describe(problem))
 end
 
 ---@param target benchbox.Target
 ---@param skips table<string, string>
----@param report benchbox.CheckReporter Called once for each check.
+---@param report benchbox.CheckReporter Called once for each check, except those of optional keys that it lacks.
 function conformance.run(target, skips, report)
   local subject = subjects.new(target, runs.SOURCE)
-  local _ <close> = subject.session
+  local _ <close> = subject.executor.session
   attempt(subject, CONNECT, report)
   if not subject.has_schema then return end
   for _, check in ipairs(CHECKS) do
     local reason = skips[check.name] or interrupt.reason()
-    if reason then
+    local applies = not tables.find(evidence_checks, check) or subject.db.adapter[check.name]
+    if applies and reason then
       report("skipped", check.name, reason)
-    else
+    elseif applies then
       attempt(subject, check, report)
     end
   end
   local clean_up = { name = "clean_up", about = "the schema " .. subject.schema .. " is dropped" }
   function clean_up.run()
-    local ok, problem = script.call(subject.clean_up, subject)
+    local ok, problem = protect.call(subject.clean_up, subject)
     if not ok then subjects.fail("%s is left behind: %s", subject.schema, problem) end
   end
   clock.clean_up(CLEAN_UP_SECONDS, attempt, subject, clean_up, report)

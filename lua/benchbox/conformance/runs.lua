@@ -1,5 +1,5 @@
 ---Checks that make whole runs, and judge their bundles.
-local assemble = require("benchbox.run.assemble")
+local assemble = require("benchbox.result.assemble")
 local clock = require("benchbox.clock")
 local embedded = require("benchbox.embedded")
 local gate = require("benchbox.bundle")
@@ -27,12 +27,14 @@ runs.SOURCE = {
 ---@return table bundle Of a run in which nothing failed.
 ---@return benchbox.Side
 local function bundle_of(subject, source, args)
-  local side = sides.new(subject:blueprint(source, args))
-  local facts = run.execute({ side })
+  local side = sides.new(subject:run_spec(source, args))
+  local facts = run.execute({ side }, function() end)
   assert(clock.check())
   local bundle = assemble.bundle(side, facts, { source = "unavailable" })
   local first = bundle.errors and bundle.errors[1]
-  if first then fail("%s: %s", first.query_id and "query " .. first.query_id or first.phase, first.message) end
+  if first then
+    fail("%s: %s", first.query_id and "query " .. first.query_id or first.phase, first.detail or first.message)
+  end
   if side.cut_short then fail("the run was cut short (%s)", side.cut_short) end
   return bundle, side
 end

@@ -1,6 +1,6 @@
 ---Checks how statements end: with many rows, an error, a timeout, a commit or a rollback.
 local clock = require("benchbox.clock")
-local errors = require("benchbox.errors")
+local errors = require("benchbox.util.errors")
 local subjects = require("benchbox.conformance.subject")
 
 local expect, fail = subjects.expect, subjects.fail

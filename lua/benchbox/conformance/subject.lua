@@ -1,15 +1,15 @@
 ---The platform under test: one connection, a schema of its own, and the tables that several checks read.
-local assemble = require("benchbox.run.assemble")
-local dataset = require("benchbox.dataset")
-local errors = require("benchbox.errors")
+local assemble = require("benchbox.result.assemble")
+local dataset = require("benchbox.db.dataset")
+local errors = require("benchbox.util.errors")
+local executors = require("benchbox.run.executor")
 local flags = require("benchbox.run.flags")
 local null = require("benchbox.system").null
 local scenario = require("benchbox.scenario")
-local sessions = require("benchbox.run.session")
 local settings = require("benchbox.run.settings")
-local shape = require("benchbox.shape")
+local tables = require("benchbox.util.tables")
 
-local subject = {}
+local subject = { SKIPPED = "check_skipped" }
 
 local STATEMENT_SECONDS <const> = 120
 
@@ -22,7 +22,7 @@ local STATEMENT_SECONDS <const> = 120
 ---@field target benchbox.Target
 ---@field context benchbox.ConnectContext
 ---@field schema string
----@field session benchbox.Session
+---@field executor benchbox.Executor
 ---@field db benchbox.Db
 ---@field hints benchbox.ConformanceSpec
 ---@field has_schema? boolean
@@ -33,6 +33,14 @@ Subject.__index = Subject
 ---@param format string
 ---@param ... any
 function subject.fail(format, ...) error(errors.new("wrong_answer", format:format(...))) end
+
+---Ends a check that this server cannot take.
+---@param reason string
+function subject.skip(reason)
+  local problem = errors.new("unsupported", reason)
+  problem.code = subject.SKIPPED
+  error(problem)
+end
 
 ---@param value any
 ---@return string text Different for values of different types.
@@ -58,14 +66,22 @@ end
 ---What a run on the same database is made from.
 ---@param source benchbox.Source
 ---@param args table As on the command line of a run.
----@return benchbox.Blueprint
-function Subject:blueprint(source, args)
-  args = shape.merge({ set = {}, platform_option = {}, vs_option = {}, locality = "off", yes = true }, args)
+---@return benchbox.RunSpec
+function Subject:run_spec(source, args)
+  args = tables.merge({ set = {}, platform_option = {}, locality = "off", yes = true }, args)
   flags.convert(args)
   args.timeout = STATEMENT_SECONDS
-  local settled = settings.settle(args, scenario.load(source))
+  local settled = settings.settle(args, scenario.load(source), source, self.target)
   settled.options.schema = self.schema
-  return { source = source, settings = settled, target = self.target, context = self.context }
+  return {
+    source = source,
+    settings = settled,
+    target = self.target,
+    targets = {},
+    context = self.context,
+    side = 1,
+    session_settings = {},
+  }
 end
 
 ---@param target benchbox.Target
@@ -76,8 +92,8 @@ function subject.new(target, source)
   local fields =
     { target = target, context = { id = id, shared = true }, schema = "benchbox_conform_" .. id, made = {} }
   local self = setmetatable(fields, Subject)
-  self.session = sessions.new(self:blueprint(source, {}), 1)
-  self.db = self.session.db
+  self.executor = executors.new(self:run_spec(source, {}), 1)
+  self.db = self.executor.session.db
   self.hints = self.db.adapter.conformance
   return self
 end

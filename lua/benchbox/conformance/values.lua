@@ -1,4 +1,6 @@
 ---Checks that values survive the way in, by binding and by bulk load, and the way out.
+local bytes = require("benchbox.bytes")
+local finally = require("benchbox.util.finally")
 local fs = require("benchbox.fs")
 local null = require("benchbox.system").null
 local subjects = require("benchbox.conformance.subject")
@@ -83,16 +85,37 @@ end
 local function check_load_file(subject)
   local name = subject:table("from_file", "id integer, city varchar(20), remark varchar(20), due date")
   local folder = assert(fs.temporary_directory())
-  local _ <close> = setmetatable({}, { __close = function() fs.remove_tree(folder) end })
-  local file = assert(io.open(folder .. "/rows.csv", "wb"))
-  assert(file:write('remark,due,id,city\r\n"a, ""b""",2001-02-03,1,Oslo\r\n,,2,Łódź\r\n'))
-  assert(file:close())
+  local _ <close> = finally(function() fs.remove_tree(folder) end)
+  assert(fs.write(folder .. "/rows.csv", 'remark,due,id,city\r\n"a, ""b""",2001-02-03,1,Oslo\r\n,,2,Łódź\r\n'))
   expect("the rows loaded", 2, subject.db:load(name, folder .. "/rows.csv"))
   expect(
     "the rows",
     { { 1, "Oslo", 'a, "b"', "2001-02-03" }, { 2, "Łódź", null, null } },
     subject.db:query(("SELECT id, city, remark, due FROM %s ORDER BY id"):format(name))
   )
+end
+
+---If one were cut short or unescaped on its way, it would equal another, or none.
+local BINARY = { "", "a", "a\0", "a\0b", "\xff", "\xfe", "Az", "\\101z", "\\x41", "true", "\xc3\",'\r\n\\" }
+
+---@param subject benchbox.Subject
+local function check_bytes(subject)
+  local db, rows = subject.db, { { 0, null, "\\x41" } }
+  for index, content in ipairs(BINARY) do
+    rows[index + 1] = { index, bytes.new(content), "\\x41" }
+  end
+  local name = subject:table("binaries", ("id integer, body %s, label varchar(20)"):format(db.dialect.binary), rows)
+  local function ids(condition, ...) return db:query(("SELECT id FROM %s WHERE %s"):format(name, condition), ...) end
+  expect("the row with NULL, and text that looks binary", { { 0 } }, ids("body IS NULL AND label = ?", "\\x41"))
+  for index, content in ipairs(BINARY) do
+    local value = bytes.new(content)
+    expect(
+      ("the row loaded with the bytes '%s'"):format(value:hex()),
+      { { index } },
+      ids("body = " .. db.dialect.literal(value))
+    )
+    expect(("the row with the bound bytes '%s'"):format(value:hex()), { { index } }, ids("body = ?", value))
+  end
 end
 
 ---@type benchbox.Check[]
@@ -169,4 +192,5 @@ return {
   },
   { name = "load", about = "a bulk load keeps awkward text, and empty apart from NULL", run = check_load },
   { name = "load_file", about = "a CSV file loads with its columns in another order", run = check_load_file },
+  { name = "bytes", about = "binary values load and bind whole", run = check_bytes },
 }

@@ -7,11 +7,15 @@ local address = {}
 function address.plain(ip) return ip:lower():match("^::ffff:(%d+%.%d+%.%d+%.%d+)$") or ip:lower() end
 
 ---The unspecified addresses count too, since connecting to one reaches this machine.
----@param ip string
+---@param host string An IP address or a name, of which only localhost counts.
 ---@return boolean
-function address.is_loopback(ip)
-  ip = address.plain(ip)
-  return ip:find("^127%.%d+%.%d+%.%d+$") ~= nil or ip == "::1" or ip == "0.0.0.0" or ip == "::"
+function address.is_loopback(host)
+  host = address.plain(host)
+  return host:find("^127%.%d+%.%d+%.%d+$") ~= nil
+    or host == "::1"
+    or host == "0.0.0.0"
+    or host == "::"
+    or host == "localhost"
 end
 
 return address

@@ -1,9 +1,10 @@
 ---Finds and asks the Docker Engine API, which Podman serves too.
+local cjson = require("cjson")
 local crypto = require("benchbox.crypto")
 local fs = require("benchbox.fs")
 local http = require("benchbox.http")
 local json = require("benchbox.json")
-local text = require("benchbox.text")
+local text = require("benchbox.input.text")
 
 local docker = {}
 
@@ -25,7 +26,8 @@ end
 local function read_json(path)
   if (fs.stat(path) or {}).kind ~= "file" then return nil end -- Opening a pipe would wait for ever.
   local content = text.read(path, { limit = MAX_BYTES, what = "Docker configuration" })
-  return content and json.decode(content)
+  local decoded, document = pcall(cjson.decode, content)
+  return decoded and document
 end
 
 ---A daemon that is reached in any other way may be on another machine, and so proves nothing about this one's ports.

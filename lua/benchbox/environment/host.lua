@@ -1,4 +1,5 @@
----The machine that runs the client. Nothing here tells it from another of its kind.
+---The machine that runs the client.
+local gate = require("benchbox.bundle")
 local system = require("benchbox.system")
 
 local host = {}
@@ -12,6 +13,14 @@ local function processor()
   local text = "\n" .. (file and file:read(4096) or "")
   local vendor = text:match("\nvendor_id%s*: *([^\n]*%S)")
   return text:match("\nmodel name%s*: *([^\n]*%S)"), VENDORS[vendor] or vendor
+end
+
+---The gate leaves it out of public bundles.
+---@return string id Salted, so that it says nothing to somebody without the salt.
+function host.machine_id()
+  local file <close> = io.open("/etc/machine-id", "rb")
+  -- Containers of one image share that file, and unrelated machines can share a name.
+  return gate.pseudonym("machine", (file and file:read("l") or "") .. "|" .. system.describe().hostname)
 end
 
 ---@return table client_host

@@ -4,6 +4,7 @@ local container = require("benchbox.environment.container")
 local docker = require("benchbox.environment.docker")
 local host = require("benchbox.environment.host")
 local system = require("benchbox.system")
+local tables = require("benchbox.util.tables")
 
 local environment = {}
 
@@ -12,6 +13,7 @@ local environment = {}
 ---What an adapter's `observe` returns. A block keeps its own `source` (`metadata_source` in `deployment`) and
 ---`collection_status`. Without them it takes the observation's `source`, and is `available` only if that is "observed".
 ---@class benchbox.Observation
+---@field title? string The product that answered, where the adapter reaches several.
 ---@field version? string
 ---@field client_version? string
 ---@field runtime_type? benchbox.RuntimeType For what the connection cannot show. A claim of `docker_container`, or of a local process that is not `embedded`, is ignored.
@@ -22,6 +24,9 @@ local environment = {}
 ---@field compute? table<string, any>
 ---@field storage? table<string, any>
 ---@field settings? table<string, any> The platform's settings that change results.
+---@field database_id? string The same for one database, by whatever address it is reached. Not recorded.
+---@field server_id? string Differs between two servers. Not recorded.
+---@field namespace? string Where a table goes that is made without naming a schema. Not recorded.
 ---@field metadata? table<string, any> Anything else for `raw_metadata`.
 
 ---@class (private) benchbox.Shape
@@ -43,16 +48,6 @@ local function table_or_empty(value) return type(value) == "table" and value or 
 
 local function text_or_nil(value) return type(value) == "string" and value or nil end
 
-local function merged(...)
-  local result = {}
-  for _, fields in ipairs({ ... }) do
-    for key, value in pairs(fields) do
-      result[key] = value
-    end
-  end
-  return result
-end
-
 local function status_of(source) return STATUS_OF_SOURCE[source] or "partial" end
 
 ---@return benchbox.Shape
@@ -73,14 +68,14 @@ local function embedded_shape(runtime_type)
   local found = runtime_type == "dataframe_process" and shape("observed", runtime_type, "dataframe", "embedded_process")
     or shape("observed", "local_process", "embedded", "embedded_process", "embedded")
   local machine = system.describe()
-  found.runtime = merged(found.runtime, { os = machine.os, os_release = machine.release, arch = machine.arch })
+  found.runtime = tables.merge(found.runtime, { os = machine.os, os_release = machine.release, arch = machine.arch })
   return found
 end
 
 ---A local port or socket may lead to a process, a container, or a tunnel to anywhere.
 local function unproven_shape(connection_mode, error_class)
   local found = shape("inferred", "unknown", "self_hosted", "localhost_port", connection_mode)
-  found.runtime = merged(found.runtime, { source = "unavailable", collection_status = "unavailable" })
+  found.runtime = tables.merge(found.runtime, { source = "unavailable", collection_status = "unavailable" })
   found.runtime.collection_error_class = error_class
   return found
 end
@@ -116,22 +111,15 @@ local function find_shape(info, observation)
   end
   if info.socket then return unproven_shape("unix_socket") end
   if ip and address.is_loopback(ip) then return localhost_shape(ip, info.port) end
-  if ip or claimed == "remote_server" then
-    return shape(
-      claimed == "remote_server" and source or "inferred",
-      "remote_server",
-      "self_hosted",
-      "remote_host",
-      "remote"
-    )
-  end
+  if claimed == "remote_server" then return shape(source, claimed, "self_hosted", "remote_host", "remote") end
+  if ip then return shape("inferred", "remote_server", "self_hosted", "remote_host", "remote") end
   return shape("unavailable", "unknown", "unknown", "unknown")
 end
 
 ---@param fields any
 ---@param observation benchbox.Observation
 local function facet(fields, observation)
-  local block = merged(table_or_empty(fields))
+  local block = tables.merge(table_or_empty(fields))
   local has_facts = false
   for key in pairs(block) do
     has_facts = has_facts or key ~= "source" and key ~= "collection_status"
@@ -155,15 +143,15 @@ function environment.describe(info, observation)
   found.runtime.collection_error_class = text_or_nil(observation.error_class) or found.runtime.collection_error_class
 
   local stated = table_or_empty(observation.deployment)
-  local deployment = merged(found.deployment, stated)
+  local deployment = tables.merge(found.deployment, stated)
   deployment.metadata_source, deployment.source =
     stated.metadata_source or stated.source or deployment.metadata_source, nil
   deployment.collection_status = stated.collection_status or status_of(deployment.metadata_source)
 
   local settings = table_or_empty(observation.settings)
   local client_host = host.describe()
-  return merged(client_host, {
-    client_host = client_host,
+  return tables.merge(client_host, {
+    client_host = tables.merge(client_host, { machine_id = host.machine_id() }),
     platform_runtime = found.runtime,
     container = found.container or { source = "unavailable", collection_status = "unavailable" },
   }),
@@ -172,7 +160,7 @@ function environment.describe(info, observation)
       cloud = facet(observation.cloud, observation),
       compute = facet(observation.compute, observation),
       storage = facet(observation.storage, observation),
-      raw_metadata = merged(table_or_empty(observation.metadata), { settings = next(settings) and settings }),
+      raw_metadata = tables.merge(table_or_empty(observation.metadata), { settings = next(settings) and settings }),
     }
 end
 

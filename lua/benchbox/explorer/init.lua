@@ -1,5 +1,6 @@
 ---Builds the Results Explorer: bundles become records, which become the read model and the site's data.
-local failure = require("benchbox.failure")
+local exit = require("benchbox.util.exit")
+local finally = require("benchbox.util.finally")
 local json = require("benchbox.json")
 local ranking = require("benchbox.explorer.ranking")
 local site = require("benchbox.explorer.site")
@@ -14,24 +15,20 @@ local MOST_WORKERS <const> = 8
 ---@field file string
 ---@field result benchbox.ResultRow
 ---@field cohort benchbox.CohortRow
+---@field answers benchbox.Answers
 ---@field lines benchbox.ModelLines
+---@field sibling? benchbox.Sibling
 ---@field script string
+---@field history string Its timeline, as JSON.
 
 ---Deals the files out in turn, so that the answers can be taken in the files' order.
 ---@param files string[]
----@return benchbox.Channel[] workers Closing the list ends them.
-local function start_workers(files)
+---@param workers benchbox.Channel[] Gets each as it starts.
+local function start_workers(files, workers)
   local count = math.min(system.cpu_count(), MOST_WORKERS, #files)
-  local workers = setmetatable({}, {
-    __close = function(self)
-      for _, worker in ipairs(self) do
-        worker:close()
-      end
-    end,
-  })
   for number = 1, count do
     local worker, message = threads.start("benchbox.explorer.worker")
-    if not worker then failure.fatal("cannot start a thread: %s", message) end
+    if not worker then exit.fatal("cannot start a thread: %s", message) end
     local share = {}
     for index = number, #files, count do
       share[#share + 1] = files[index] .. "\0"
@@ -39,7 +36,6 @@ local function start_workers(files)
     workers[number] = worker
     workers[number]:send(table.concat(share))
   end
-  return workers
 end
 
 ---@param worker benchbox.Channel
@@ -48,13 +44,21 @@ end
 ---@return string? message
 local function receive_entry(worker, file)
   local answer = worker:receive()
-  if not answer then failure.fatal("stopped while reading %s", file) end
+  if not answer then exit.fatal("stopped while reading %s", file) end
   ---@cast answer -nil
   if answer:find("^%-") then return nil, answer:sub(2) end
-  local rows, query_results, load_stages, script = ("s4s4s4s4"):unpack(answer, 2)
-  local result, cohort = table.unpack((json.decode(rows)))
-  local lines = { query_results = query_results, load_stages = load_stages }
-  return { file = file, result = result, cohort = cohort, lines = lines, script = script }
+  local parts, script, history = ("s4s4s4"):unpack(answer, 2)
+  local result, cohort, answers, lines, sibling = table.unpack((json.decode(parts)))
+  return {
+    file = file,
+    result = result,
+    cohort = cohort,
+    answers = answers,
+    lines = lines,
+    sibling = sibling,
+    script = script,
+    history = history,
+  }
 end
 
 ---@param files string[]
@@ -63,8 +67,13 @@ end
 ---@return { results: integer, repeats: integer, skipped: integer, page: string }
 function explorer.build(files, folder, on_skip)
   site.check(folder)
-  local entries, by_id, repeats = {}, {}, 0
-  local workers <close> = start_workers(files)
+  local entries, by_id, workers, repeats = {}, {}, {}, 0
+  local _ <close> = finally(function()
+    for _, worker in ipairs(workers) do
+      worker:close()
+    end
+  end)
+  start_workers(files, workers)
   for index, file in ipairs(files) do
     local entry, message = receive_entry(workers[(index - 1) % #workers + 1], file)
     local first = entry and by_id[entry.result.result_id]
@@ -78,7 +87,7 @@ function explorer.build(files, folder, on_skip)
       on_skip(("%s: it is the same run as %s, but its measurements differ"):format(file, first.file))
     end
   end
-  if #entries == 0 then failure.fatal("no file was a usable bundle, so nothing was written") end
+  if #entries == 0 then exit.fatal("no file was a usable bundle, so nothing was written") end
 
   table.sort(entries, function(a, b)
     if a.result.started_at ~= b.result.started_at then return a.result.started_at > b.result.started_at end

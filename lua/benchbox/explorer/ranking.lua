@@ -1,87 +1,51 @@
----Which runs are alike, which of them may be ranked, and in what order.
-local crypto = require("benchbox.crypto")
-local embedded = require("benchbox.embedded")
-local fields = require("benchbox.compare.fields")
-local suggest = require("benchbox.suggest")
-local units = require("benchbox.units")
+---Which runs of a cohort may be ranked, and in what order.
+local cohorts = require("benchbox.result.cohorts")
+local marks = require("benchbox.explorer.marks")
+local siblings = require("benchbox.explorer.siblings")
+local tables = require("benchbox.util.tables")
 
 local ranking = {}
 
-local NOTHING_AMISS = { passed = true, not_validated = true, not_run = true, unknown = true }
+local RANKED_VALIDATIONS = { passed = true, not_validated = true, not_run = true, unknown = true }
 
----@class benchbox.CohortRow
----@field cohort_id string
----@field metric "geomean_ms"|"throughput_per_s"|"p99_ms"
+---@class benchbox.CohortRow: benchbox.DividedCohort
+---@field metric "geomean_ms"|"throughput_per_s"|"p99_ms"|"headline"
 ---@field [string] any The other columns of the read model's `cohorts`.
 
----@param record benchbox.Record
----@return string
-local function topology_of(record)
-  local class, relation = record.result.deployment_class, record.result.locality:lower()
-  relation = relation:find("^client in") and "platform region unknown" or relation:match("^[^(:]*%w")
-  if relation == "local" then return class == "local" and "local" or "unknown topology" end
-  return class == "unavailable" and relation or class .. ", " .. relation
-end
-
----What else sets the amount of work: the load, the scenario's options, and the text of a scenario that is the user's.
----@param record benchbox.Record
----@param view table
----@return string?
-local function workload_of(record, view)
-  local parts, last, options = {}, record.stages[#record.stages], fields.table(view.config.scenario_options)
-  if last then
-    local rate = last.target_per_s and (" at %s/s"):format(units.format_count(last.target_per_s)) or ""
-    parts[1] = (#record.stages > 1 and ("stage %d, "):format(#record.stages) or "")
-      .. units.plural(last.connections or 0, "connection")
-      .. rate
-  elseif record.result.test_type == "throughput" and view.run.streams then
-    parts[1] = units.plural(view.run.streams, "stream")
-  end
-  for _, name in ipairs(suggest.sorted_keys(options)) do
-    parts[#parts + 1] = ("%s=%s"):format(name, fields.text(options[name]) or "")
-  end
-  local digest = fields.text(view.benchmark.scenario_digest)
-  if digest and not embedded.read(("scenarios/%s.lua"):format(record.result.benchmark_id)) then
-    parts[#parts + 1] = "scenario " .. (digest:match("^%x%x%x%x%x%x%x%x") or digest)
-  end
-  return parts[1] and table.concat(parts, ", ")
+---@param stage benchbox.StageRow
+---@return boolean
+local function has_fixed_rate(stage)
+  local parts = stage.groups and stage.groups[1] and stage.groups or { stage }
+  return #tables.pluck(parts, "target_per_s") == #parts
 end
 
 ---@param record benchbox.Record
----@param view table
 ---@return benchbox.CohortRow
-function ranking.cohort(record, view)
-  local result, last, ids = record.result, record.stages[#record.stages], {}
-  for index, row in ipairs(record.queries[#record.queries]) do
-    ids[index] = row.query_id
-  end
-  table.sort(ids)
-  local cohort = {
-    benchmark_id = result.benchmark_id,
-    benchmark_name = result.benchmark_name,
-    scale_factor = result.scale_factor,
-    test_type = result.test_type,
-    query_count = #ids,
-    workload = workload_of(record, view),
-    topology = topology_of(record),
-    storage_backing = result.storage_backing,
+function ranking.cohort(record)
+  local row, last, headline = record.result, record.stages[#record.stages], record.headline or {}
+  return tables.merge(record.profile.cohort, {
+    benchmark_id = row.benchmark_id,
+    benchmark_name = row.benchmark_name,
+    scale_factor = row.scale_factor,
+    test_type = row.test_type,
+    query_count = #record.queries[#record.queries],
+    headline_name = headline.name,
+    headline_unit = headline.unit,
+    headline_better = headline.better,
     -- At a fixed rate every platform that keeps up has the same throughput.
-    metric = not last and "geomean_ms" or last.target_per_s and "p99_ms" or "throughput_per_s",
-  }
-  local key = { record.profile.cohort, cohort.workload or "", cohort.topology, cohort.storage_backing or "" }
-  cohort.cohort_id = ranking.short_id(table.concat(key, "\0") .. "\0" .. table.concat(ids, "\0"))
-  return cohort
+    metric = headline.name and "headline"
+      or not last and "geomean_ms"
+      or has_fixed_rate(last) and "p99_ms"
+      or "throughput_per_s",
+  })
 end
 
----@param text string
----@return string id The same in every build, so that links last.
-function ranking.short_id(text) return crypto.hex(crypto.sha256(text):sub(1, 8)) end
-
 ---@param record benchbox.Record
+---@param first_stage integer
 ---@return string?
-local function query_fault(record)
+local function query_fault(record, first_stage)
   local failed, unmeasured = false, false
-  for _, rows in ipairs(record.queries) do
+  for _, rows in ipairs({ table.unpack(record.queries, first_stage) }) do
     for _, row in ipairs(rows) do
       if row.answer == "failed" then return "wrong answers" end
       failed, unmeasured = failed or row.failed > 0, unmeasured or row.succeeded == 0
@@ -96,48 +60,79 @@ end
 
 ---A run that did less than the others, or did it wrongly, would look fast.
 ---@param record benchbox.Record
----@param view table
+---@param result benchbox.Result
 ---@return string? reason
-function ranking.obstacle(record, view)
+function ranking.unranked_reason(record, result)
   local validation, last = record.result.validation, record.stages[#record.stages]
-  if fields.get(view.execution, "cut_short") or validation == "interrupted" then return "cut short" end
-  if view.config.shard then return "one shard of a test" end
-  local fault = query_fault(record)
+  if result.execution.cut_short or validation == "interrupted" then return "cut short" end
+  if result.config.shard then return "one shard of a test" end
+  local search = result.config.find_rate and (result.phases.throughput_test or {}).search
+  if result.config.find_rate and search ~= "found" then
+    return search == "client_limit" and "limited by its client" or "no rate passed"
+  end
+  -- A search overloads the server on purpose.
+  local fault = query_fault(record, search and #record.queries or 1)
   if fault then return fault end
-  if (view.summary.queries.failed or 0) > 0 then return "queries failed" end
+  if (result.summary.queries.failed or 0) > 0 then return "queries failed" end
+  for _, check in ipairs(result.summary.thresholds or {}) do
+    -- Errors are allowed only as far as the scenario's own limit. Other limits say nothing of the figures' worth.
+    if check.metric == "max_error_rate" and check.value and not check.passed then return "too many errors" end
+  end
   for _, name in ipairs({ "data_loading", "power_test", "throughput_test", "validation" }) do
-    if (fields.text(view.phases, name, "status") or ""):upper() == "FAILED" then
-      return name:gsub("_", " ") .. " failed"
+    if ((result.phases[name] or {}).status or ""):upper() == "FAILED" then return name:gsub("_", " ") .. " failed" end
+  end
+  for _, stage in ipairs(record.stages) do
+    for _, event in ipairs(stage.events) do
+      if event.status ~= "SUCCESS" then return "an event failed" end
     end
   end
-  if not NOTHING_AMISS[validation] then return "validation is " .. validation:gsub("_", " ") end
+  if not RANKED_VALIDATIONS[validation] then return "validation is " .. validation:gsub("_", " ") end
   if last and last.rate_missed then return "missed its rate" end
+  if record.headline then return not record.headline.value and record.headline.name .. " not measured" or nil end
   if (record.result[record.cohort.metric] or 0) <= 0 then return "times too coarse" end
   return nil
 end
 
----Sets each result's `rank`. Equal scores share one.
----@param entries benchbox.Entry[]
+---Equal scores share a rank.
+---@param members benchbox.Entry[]
+---@param cohort benchbox.CohortRow
+local function set_ranks(members, cohort)
+  ---@type benchbox.ResultRow[]
+  local order = tables.map(members, function(entry) return not entry.result.unranked_reason and entry.result or nil end)
+  local metric = cohort.metric
+  local sign = (metric == "throughput_per_s" or cohort.headline_better == "higher") and -1 or 1
+  table.sort(order, function(a, b) return sign * a[metric] < sign * b[metric] end)
+  for place, result in ipairs(order) do
+    local before = order[place - 1]
+    result.rank = before and before[metric] == result[metric] and before.rank or place
+  end
+end
+
+---Sets what depends on the other runs: each result's `cohort_id`, `rank`, `marks` and `side_name`.
+---@param entries benchbox.Entry[] Newest first.
 ---@return benchbox.CohortRow[] cohorts
 function ranking.assign(entries)
-  local cohorts, members = {}, {}
+  cohorts.divide(tables.map(entries, function(_, index) return entries[#entries + 1 - index].cohort end))
+  local rows, members = {}, {}
   for _, entry in ipairs(entries) do
     local id = entry.cohort.cohort_id
     if not members[id] then
-      cohorts[#cohorts + 1], members[id] = entry.cohort, {}
+      rows[#rows + 1], members[id] = entry.cohort, {}
     end
-    if not entry.result.unranked_reason then table.insert(members[id], entry.result) end
+    entry.result.cohort_id, entry.cohort.facts = id, nil
+    table.insert(members[id], entry)
   end
-  for _, cohort in ipairs(cohorts) do
-    local metric, order = cohort.metric, members[cohort.cohort_id]
-    local sign = metric == "throughput_per_s" and -1 or 1
-    table.sort(order, function(a, b) return sign * a[metric] < sign * b[metric] end)
-    for place, result in ipairs(order) do
-      local before = order[place - 1]
-      result.rank = before and before[metric] == result[metric] and before.rank or place
-    end
+  for _, cohort in ipairs(rows) do
+    set_ranks(members[cohort.cohort_id], cohort)
+    marks.add_disagreements(members[cohort.cohort_id])
+    siblings.name(members[cohort.cohort_id])
   end
-  return cohorts
+  for _, entry in ipairs(entries) do
+    local all = tables.pluck(entry.result.remarks, "label")
+    local labels = tables.map(all, function(label, place) return tables.find(all, label) == place and label or nil end)
+    entry.result.marks = labels[1] and table.concat(labels, ", ")
+  end
+  return rows
 end
 
 return ranking

@@ -1,12 +1,13 @@
 ---The read model: a SQLite file for people to query. Later releases may add to it, but never rename or remove.
 local connection = require("benchbox.connection")
 local csv = require("benchbox.csv")
-local failure = require("benchbox.failure")
+local exit = require("benchbox.util.exit")
 local system = require("benchbox.system")
+local tables = require("benchbox.util.tables")
 
 local read_model = {}
 
-local VERSION <const> = 10
+local VERSION <const> = 13
 local APPLICATION_ID <const> = "BBRM"
 local APPLICATION_ID_OFFSET <const> = 68
 
@@ -19,6 +20,11 @@ local FIGURES <const> = [[
   p90_ms REAL,
   p99_ms REAL,
   max_ms REAL,
+  allowed INTEGER NOT NULL,
+  timeouts INTEGER NOT NULL,
+  p999_ms REAL,
+  service_median_ms REAL,
+  service_p99_ms REAL,
 ]]
 
 ---A column is a line that starts with its name in lower case. Its value is the field of that name in a row.
@@ -37,7 +43,10 @@ local TABLES = {
   workload TEXT,
   topology TEXT NOT NULL,
   storage_backing TEXT,
-  metric TEXT NOT NULL
+  metric TEXT NOT NULL,
+  headline_name TEXT,
+  headline_unit TEXT,
+  headline_better TEXT
 ]],
   results = [[
   result_id TEXT PRIMARY KEY,
@@ -75,7 +84,10 @@ local TABLES = {
   p99_ms REAL,
   cohort_id TEXT NOT NULL REFERENCES cohorts,
   rank INTEGER,
-  unranked_reason TEXT
+  unranked_reason TEXT,
+  marks TEXT,
+  storage_medium TEXT,
+  headline REAL
 ]],
   query_results = [[
   result_id TEXT NOT NULL REFERENCES results,
@@ -96,8 +108,49 @@ local TABLES = {
 ]] .. FIGURES .. [[
   PRIMARY KEY (result_id, stage)
 ]],
+  load_groups = [[
+  result_id TEXT NOT NULL REFERENCES results,
+  stage INTEGER NOT NULL,
+  group_name TEXT NOT NULL,
+  connections INTEGER,
+  users INTEGER,
+  target_per_s REAL,
+  rate_missed INTEGER NOT NULL,
+]] .. FIGURES:gsub(",\n$", "\n"),
+  events = [[
+  result_id TEXT NOT NULL REFERENCES results,
+  stage INTEGER NOT NULL,
+  event_id TEXT NOT NULL,
+  at_s REAL,
+  duration_ms REAL,
+  status TEXT
+]],
+  metrics = [[
+  result_id TEXT NOT NULL REFERENCES results,
+  stage INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  value REAL,
+  unit TEXT,
+  better TEXT,
+  kind TEXT
+]],
+  tags = [[
+  result_id TEXT NOT NULL REFERENCES results,
+  name TEXT NOT NULL,
+  value TEXT NOT NULL
+]],
+  targets = [[
+  result_id TEXT NOT NULL REFERENCES results,
+  name TEXT NOT NULL,
+  platform_name TEXT,
+  platform_version TEXT,
+  statement_overhead_min_ms REAL
+]],
 }
-local TABLE_ORDER = { "metadata", "cohorts", "results", "query_results", "load_stages" }
+
+---The tables whose rows depend on one bundle alone.
+local OWN_TABLES = { "query_results", "load_stages", "load_groups", "events", "metrics", "tags", "targets" }
+local TABLE_ORDER = { "metadata", "cohorts", "results", table.unpack(OWN_TABLES) }
 
 ---@type table<string, string[]>
 local COLUMNS = {}
@@ -122,24 +175,36 @@ local function line(name, row, known)
   return csv.line(table.unpack(values, 1, #columns))
 end
 
----@alias benchbox.ModelLines { query_results: string, load_stages: string }
+---@alias benchbox.ModelLines table<string, string> By table.
 
 ---The rows that depend on one bundle alone. Raises if SQLite could not hold one of its values.
 ---@param record benchbox.Record
 ---@return benchbox.ModelLines
 function read_model.lines(record)
-  local queries, stages = {}, {}
-  for stage, rows in ipairs(record.queries) do
-    local key = { result_id = record.result.result_id, stage = stage }
-    for _, row in ipairs(rows) do
-      queries[#queries + 1] = line("query_results", row, key)
+  local lines = {}
+  local function add(name, rows, stage)
+    lines[name] = lines[name] or {}
+    for _, row in ipairs(rows or {}) do
+      table.insert(lines[name], line(name, row, { result_id = record.result.result_id, stage = stage }))
     end
-    stages[stage] = record.stages[stage] and line("load_stages", record.stages[stage], key)
   end
+  for stage, rows in ipairs(record.queries) do
+    local load = record.stages[stage]
+    add("query_results", rows, stage)
+    add("load_stages", { load }, stage)
+    add("load_groups", load and load.groups, stage)
+    add("events", load and load.events, stage)
+    add("metrics", record.metrics[stage], stage)
+  end
+  add("tags", record.tags)
+  add("targets", record.targets)
   -- Tried now, while a fault can still be put down to this file.
   line("results", record.result)
   line("cohorts", record.cohort)
-  return { query_results = table.concat(queries), load_stages = table.concat(stages) }
+  for name, own in pairs(lines) do
+    lines[name] = table.concat(own)
+  end
+  return lines
 end
 
 ---@param head string The first bytes of a file.
@@ -154,17 +219,16 @@ end
 ---@param cohorts benchbox.CohortRow[]
 function read_model.write(path, entries, cohorts)
   local function check(value, problem)
-    if not value then failure.fatal("cannot write the read model: %s", problem.message) end
+    if not value then exit.fatal("cannot write the read model: %s", problem.message) end
     return value
   end
-  local chunks = { cohorts = {}, results = {}, query_results = {}, load_stages = {} }
-  chunks.metadata = { line("metadata", { read_model_version = VERSION, benchbox_version = system.version }) }
-  for index, cohort in ipairs(cohorts) do
-    chunks.cohorts[index] = line("cohorts", cohort)
-  end
-  for index, entry in ipairs(entries) do
-    chunks.results[index] = line("results", entry.result)
-    chunks.query_results[index], chunks.load_stages[index] = entry.lines.query_results, entry.lines.load_stages
+  local chunks = {
+    metadata = { line("metadata", { read_model_version = VERSION, benchbox_version = system.version }) },
+    cohorts = tables.map(cohorts, function(cohort) return line("cohorts", cohort) end),
+    results = tables.map(entries, function(entry) return line("results", entry.result) end),
+  }
+  for _, name in ipairs(OWN_TABLES) do
+    chunks[name] = tables.pluck(tables.pluck(entries, "lines"), name)
   end
 
   local db <close> = check(connection.open("sqlite", { path = path }))

@@ -1,16 +1,20 @@
 ---All that the Explorer keeps of a bundle. The names of a row's fields are those of the read model's columns.
-local failure = require("benchbox.failure")
-local fields = require("benchbox.compare.fields")
+local exit = require("benchbox.util.exit")
 local json = require("benchbox.json")
+local likeness = require("benchbox.result.likeness")
 local load = require("benchbox.explorer.load")
-local locality = require("benchbox.compare.locality")
-local open_blocks = require("benchbox.explorer.open_blocks")
+local locality = require("benchbox.result.locality")
+local marks = require("benchbox.explorer.marks")
+local metrics = require("benchbox.summary.metrics")
 local profile = require("benchbox.compare.profile")
 local ranking = require("benchbox.explorer.ranking")
-local results = require("benchbox.results")
 local sections = require("benchbox.explorer.sections")
-local statistics = require("benchbox.statistics")
-local units = require("benchbox.units")
+local server_evidence = require("benchbox.explorer.server_evidence")
+local statistics = require("benchbox.util.statistics")
+local tables = require("benchbox.util.tables")
+local tags = require("benchbox.result.tags")
+local units = require("benchbox.util.units")
+local values = require("benchbox.result.values")
 
 local record = {}
 
@@ -22,23 +26,37 @@ local NONE = {}
 ---@field query_id string
 ---@field succeeded number
 ---@field failed number Without the errors that the scenario allows.
+---@field allowed number Those errors.
+---@field timeouts number Of either kind.
 ---@field throughput_per_s? number
 ---@field min_ms? number
 ---@field median_ms? number
 ---@field p90_ms? number
 ---@field p99_ms? number
+---@field p999_ms? number
 ---@field max_ms? number
+---@field cold_ms? number
+---@field service_median_ms? number
+---@field service_p99_ms? number
+---@field series? any[][]
 ---@field answer? string
 
----@alias benchbox.ResultRow table<string, any> The columns of the read model's `results`, and `outline`.
+---@alias benchbox.ResultRow table<string, any> The columns of the read model's `results`, and of the page's index.
 
 ---@class benchbox.Record
 ---@field result benchbox.ResultRow
 ---@field cohort benchbox.CohortRow
 ---@field queries benchbox.QueryRow[][] For each stage; a serial run has one.
 ---@field stages benchbox.StageRow[]
+---@field metrics table[][] For each stage.
+---@field tags { name: string, value: string }[]
+---@field targets table[]
+---@field headline? table The metric that ranks it.
 ---@field sections benchbox.Section[]
 ---@field errors string[]
+---@field plans table[]
+---@field activity table[] The counters and waits of each stage.
+---@field sizes? table
 ---@field profile benchbox.Profile
 
 ---@param figures benchbox.Figures
@@ -46,64 +64,30 @@ local NONE = {}
 local function row_of(figures)
   return {
     query_id = figures.id,
-    succeeded = figures.count,
-    failed = math.max(figures.failed - figures.skipped, 0),
+    succeeded = figures.succeeded,
+    failed = figures.failed,
+    allowed = figures.allowed,
+    timeouts = figures.timeouts,
     throughput_per_s = figures.throughput_per_s,
     min_ms = figures.min_ms,
     median_ms = figures.median_ms,
     p90_ms = figures.p90_ms,
     p99_ms = figures.p99_ms,
+    p999_ms = figures.p999_ms,
     max_ms = figures.max_ms,
+    cold_ms = figures.cold_ms,
+    answer = figures.check,
   }
 end
 
----Not results.tables, whose percentiles a few samples cannot support, and which would be a tenth of a large build.
----@param view table
+---A query that was planned but never measured gets a row too, so that the gap shows.
+---@param measured benchbox.Measured
 ---@return benchbox.QueryRow[]
-local function serial_rows(view)
-  local rows, times_of, by_id = {}, {}, {}
-  for _, sample in ipairs(view.queries) do
-    if sample.run_type == "measurement" then
-      local row = by_id[sample.id]
-      if not row then
-        row = { query_id = sample.id, succeeded = 0, failed = 0 }
-        rows[#rows + 1], by_id[sample.id], times_of[row] = row, row, {}
-      end
-      if sample.status == "SUCCESS" and sample.ms then
-        row.succeeded = row.succeeded + 1
-        times_of[row][row.succeeded] = sample.ms
-      elseif sample.status ~= "SKIPPED" then
-        row.failed = row.failed + 1
-      end
-    end
-  end
-  for row, times in pairs(times_of) do
-    table.sort(times)
-    row.min_ms, row.median_ms, row.max_ms = times[1], times[1] and statistics.median(times), times[#times]
-  end
-  return rows
-end
-
----A query that was planned but never measured gets a row too, so that the run stays with its like and shows the gap.
----@param view table
----@param measured benchbox.QueryRow[]
----@return benchbox.QueryRow[]
-local function with_planned(view, measured)
-  local rows, by_id = json.array(), {}
-  local function add(row)
-    if by_id[row.query_id] then failure.fatal("a query of a load test has no id of its own") end
-    rows[#rows + 1], by_id[row.query_id] = row, row
-    return row
-  end
-  local function planned(id) return by_id[id] or add({ query_id = id, succeeded = 0, failed = 0 }) end
-  for _, row in ipairs(measured) do
-    add(row)
-  end
-  for _, row in ipairs(view.queries) do
-    if row.run_type == "warmup" then planned(row.id) end
-  end
-  for _, entry in ipairs(fields.table(view.phases, "validation", "queries")) do
-    planned(entry.id).answer = entry.check
+local function query_rows(measured)
+  local rows = json.array()
+  for index, figures in ipairs(measured.planned) do
+    if measured.by_id[figures.id] ~= figures then exit.fatal("a query of a load test has no id of its own") end
+    rows[index] = row_of(figures)
   end
   return rows
 end
@@ -111,10 +95,7 @@ end
 ---@param rows benchbox.QueryRow[]
 ---@return number? milliseconds Nil unless every query has a time.
 local function geomean_of(rows)
-  local medians = {}
-  for index, row in ipairs(rows) do
-    medians[index] = row.median_ms or 0
-  end
+  local medians = tables.map(rows, function(row) return row.median_ms or 0 end)
   local mean = medians[1] and statistics.geometric_mean(medians)
   return mean and tonumber(("%.9g"):format(mean))
 end
@@ -142,116 +123,160 @@ local function in_utc(timestamp)
   local unix_ns = year >= 1971
     and year < 2262
     and units.parse_timestamp(date .. "T" .. time .. (zone:match(".+") or "Z"))
-  if not unix_ns then failure.fatal("run.timestamp: is not a real time") end
+  if not unix_ns then exit.fatal("run.timestamp: is not a real time") end
   return units.timestamp(unix_ns --[[@as integer]]):sub(1, 23) .. "Z"
 end
 
----Only for a platform whose catalog or data may be kept in more than one kind of place.
----@param storage table
----@return string?
-local function storage_backing(storage)
-  local catalog, location, parts = storage.catalog_backend, storage.storage_location, {}
-  location = location or storage.data_path_is_cloud == true and "cloud_object_store" or nil
-  if not (catalog or location) then return nil end
-  parts[#parts + 1] = storage.table_format
-  parts[#parts + 1] = catalog and catalog .. " catalog"
-  parts[#parts + 1] = location and (location:gsub("_", " "))
-  return table.concat(parts, ", ")
-end
-
----@param view table
+---@param result benchbox.Result
 ---@param compared benchbox.Profile
 ---@return benchbox.ResultRow
-local function result_row(view, compared)
-  local platform, host, link = view.platform, view.environment.client_host, view.environment.client_link or NONE
-  local overhead, started_at = link.statement_overhead_ms or NONE, in_utc(view.run.timestamp)
+local function result_row(result, compared)
+  local platform, host, link = result.platform, result.environment.client_host, result.environment.client_link or NONE
+  local overhead, started_at = link.statement_overhead_ms or NONE, in_utc(result.run.timestamp)
   return {
-    result_id = ranking.short_id(table.concat({ view.run.id, started_at, view.benchmark.id, platform.name }, "\0")),
-    run_id = view.run.id,
+    result_id = likeness.short_id({ result.run.id, started_at, result.benchmark.id, platform.name }),
+    run_id = result.run.id,
     started_at = started_at,
     benchmark_id = compared.identity.benchmark,
-    benchmark_name = view.benchmark.name:match(".*%S") or view.benchmark.id,
-    scale_factor = view.benchmark.scale_factor + 0.0,
+    benchmark_name = result.benchmark.name:match(".*%S") or result.benchmark.id,
+    scale_factor = result.benchmark.scale_factor + 0.0,
     test_type = compared.identity.phase,
     platform_name = platform.name,
     platform_version = platform.version ~= "unknown" and platform.version or nil,
-    variant = view.config.variant or platform.variant,
+    variant = result.config.variant or values.text(platform.variant),
     interleaved_group = compared.group,
-    interleaved_side = compared.group and fields.text(view.execution.interleaved.label),
-    deployment_class = locality.deployment_class(view),
-    runtime_type = view.environment.platform_runtime.runtime_type,
+    interleaved_side = compared.group and values.text(result.execution.interleaved.label),
+    deployment_class = locality.deployment_class(result),
+    runtime_type = result.environment.platform_runtime.runtime_type,
     platform_cloud = platform.cloud.provider,
     platform_region = platform.cloud.region or platform.cloud.location,
-    storage_backing = storage_backing(platform.storage),
-    client_os = fields.text(host.os),
-    client_arch = fields.text(host.arch),
-    client_cpu_model = fields.text(host.cpu_model),
-    client_cpu_count = fields.amount(host.cpu_count),
-    client_memory_gb = fields.amount(host.memory_gb),
+    storage_backing = compared.cohort.storage_backing,
+    client_os = values.text(host.os),
+    client_arch = values.text(host.arch),
+    client_cpu_model = values.text(host.cpu_model),
+    client_cpu_count = host.cpu_count,
+    client_memory_gb = host.memory_gb,
     client_cloud = link.client_cloud,
     client_region = link.client_region,
     link_status = link.collection_status,
     statement_overhead_min_ms = overhead.min,
     statement_overhead_median_ms = overhead.median,
-    custom_probe = view.config.link_probe ~= nil,
+    custom_probe = result.config.link_probe ~= nil,
     locality = compared.locality.label,
-    validation = view.summary.validation,
+    validation = result.summary.validation,
+    storage_medium = compared.traits.medium["data in"],
+    settings_id = likeness.short_id({ values.text(compared.traits.settings) or "" }),
+    remarks = marks.of(result),
+    tags = tags.describe(compared.tags),
+    tag_values = compared.tags,
+    metric_values = result.summary.metrics
+      and json.array(
+        tables.map(
+          result.summary.metrics,
+          function(metric)
+            return { name = metric.name, value = metric.value, unit = metric.unit, better = metric.better }
+          end
+        )
+      ),
   }
 end
 
----@param view table
+---@param result benchbox.Result
 ---@return string[]
-local function error_lines(view)
-  local lines, seen = json.array(), {}
-  for _, entry in ipairs(view.errors or NONE) do
+local function error_lines(result)
+  local lines, more = json.array(), #result.distinct_errors - MOST_ERRORS
+  for index = 1, math.min(#result.distinct_errors, MOST_ERRORS) do
+    local entry = result.distinct_errors[index]
     local subject = entry.query_id and "Query " .. entry.query_id or entry.phase or "Run"
-    local key = subject .. "\0" .. (entry.type or "")
-    if not seen[key] then
-      lines[#lines + 1], seen[key] = ("%s (%s): "):format(subject, entry.type or "error") .. (entry.message or ""), true
-    end
+    lines[index] = ("%s (%s): "):format(subject, entry.type or "error") .. (entry.message or "")
   end
-  if #lines <= MOST_ERRORS then return lines end
-  lines[MOST_ERRORS + 1] = ("and %d more"):format(#lines - MOST_ERRORS)
-  return table.move(lines, 1, MOST_ERRORS + 1, 1, {})
+  lines[#lines + 1] = more > 0 and ("and %d more"):format(more) or nil
+  return lines
 end
 
----Raises if one of the open blocks holds what it should not.
----@param view table An anonymized one.
+---@param target table
+---@return table
+local function target_row(target)
+  local platform, link = target.platform or NONE, (target.environment or NONE).client_link or NONE
+  return {
+    name = target.name,
+    platform_name = platform.name,
+    platform_version = platform.version ~= "unknown" and platform.version or nil,
+    statement_overhead_min_ms = (link.statement_overhead_ms or NONE).min,
+  }
+end
+
+---@param measured benchbox.Measured
+---@param report benchbox.StageReport
+---@return benchbox.StageRow
+local function stage_row(measured, report)
+  local row = load.complete(row_of(measured.overall), report)
+  row.groups = json.array(tables.map(report.groups or {}, function(group)
+    local own = measured.groups[group.name]
+    local queries = json.array(tables.map(own.queries, row_of))
+    load.complete_queries(queries, group)
+    return tables.merge(load.complete(row_of(own.overall), group), { group_name = group.name, queries = queries })
+  end))
+  return row
+end
+
+---What would rank each stage before the last. It has no value if the stage did less than it was meant to.
+---@param made benchbox.Record
+---@return { metric: string, value?: number }[]
+local function stage_scores(made)
+  local scores = {}
+  for index = 1, #made.stages - 1 do
+    local stage = made.stages[index]
+    local metric = ranking.cohort(tables.merge(made, { stages = { stage } }) --[[@as benchbox.Record]]).metric
+    local headline = made.headline and tables.by(made.metrics[index], "name")[made.headline.name] or NONE
+    local is_whole = stage.succeeded > 0 and stage.failed == 0 and not stage.rate_missed
+    local value = metric == "headline" and headline.value or stage[metric]
+    scores[index] = { metric = metric, value = is_whole and value or nil }
+  end
+  return scores
+end
+
+---@param result benchbox.Result An anonymized one.
 ---@return benchbox.Record
-function record.of(view)
-  open_blocks.check(view)
-  local compared, stages = profile.of(view), results.stages(view)
+function record.of(result)
+  local compared, labels, headline = profile.of(result), tags.of(result), metrics.headline(result.summary.metrics)
   local made = {
-    result = result_row(view, compared),
+    result = result_row(result, compared),
     queries = {},
     stages = json.array(),
-    sections = sections.of(view),
-    errors = error_lines(view),
+    metrics = {},
+    tags = tables.map(tables.sorted_keys(labels), function(name) return { name = name, value = labels[name] } end),
+    targets = tables.map(result.execution.targets or {}, target_row),
+    headline = headline and headline.better and headline,
+    sections = sections.of(result),
+    errors = error_lines(result),
+    plans = server_evidence.plans(result),
+    activity = {},
+    sizes = server_evidence.sizes(result),
     profile = compared,
   }
-  if stages then
-    for index, measured in ipairs(results.tables(view)) do
-      local rows = {}
-      for position, figures in ipairs(measured.queries) do
-        rows[position] = row_of(figures)
-      end
-      made.queries[index] = with_planned(view, rows)
-      made.stages[index] = load.complete(row_of(measured.overall), stages[index])
-    end
-  else
-    made.queries[1] = with_planned(view, serial_rows(view))
+  for index, measured in ipairs(result.stages) do
+    made.queries[index] = query_rows(measured)
+    local report = result.reports[index]
+    if report then load.complete_queries(made.queries[index], report) end
+    made.stages[index] = report and stage_row(measured, report)
+    made.activity[index] = server_evidence.activity(result, index)
+    made.metrics[index] = index == #result.stages and result.summary.metrics or (report or NONE).metrics or json.array()
   end
-  local result, rows, last = made.result, made.queries[#made.queries], made.stages[#made.stages]
+  local row, queries, last = made.result, made.queries[#made.queries], made.stages[#made.stages]
   if last then
-    result.throughput_per_s, result.p99_ms = last.throughput_per_s, last.p99_ms
+    row.throughput_per_s, row.p99_ms = last.throughput_per_s, last.p99_ms
   else
-    result.geomean_ms = geomean_of(rows)
+    row.geomean_ms = geomean_of(queries)
   end
-  made.cohort = ranking.cohort(made, view)
-  result.cohort_id, result.outline = made.cohort.cohort_id, outline_of(rows)
-  result.unranked_reason = ranking.obstacle(made, view)
-  if result.unranked_reason then
-    result.geomean_ms, result.throughput_per_s, result.p99_ms = nil, nil, nil
+  row.headline = made.headline and made.headline.value
+  made.cohort = ranking.cohort(made)
+  row.cohort_id, row.outline = made.cohort.cohort_id, outline_of(queries)
+  -- The stages of one search are not those of another.
+  row.stage_scores = made.stages[2] and not result.config.find_rate and stage_scores(made) or nil
+  row.unranked_reason = ranking.unranked_reason(made, result)
+  if row.unranked_reason then
+    row.geomean_ms, row.throughput_per_s, row.p99_ms, row.headline = nil, nil, nil, nil
   end
   return made
 end

@@ -1,7 +1,9 @@
 ---A bundle's environment as the detail page lists it: blocks of names and values, each with its evidence.
-local fields = require("benchbox.compare.fields")
+local cold = require("benchbox.result.cold")
 local json = require("benchbox.json")
-local units = require("benchbox.units")
+local tables = require("benchbox.util.tables")
+local tags = require("benchbox.result.tags")
+local units = require("benchbox.util.units")
 
 local sections = {}
 
@@ -80,42 +82,47 @@ local function link_facts(link)
   }
 end
 
----@param view table
+---@param result benchbox.Result
 ---@return table
-local function run_facts(view)
-  local config, export = view.config, view.export or NONE
+local function run_facts(result)
+  local config, export = result.config, result.export
   return {
-    id = view.run.id,
-    iterations = view.run.iterations,
+    id = result.run.id,
+    iterations = result.run.iterations,
     warmup = config.warmup,
+    reset_before_each_query = (cold.describe(result)),
     seed = config.seed,
     link_probe = config.link_probe,
     options = config.scenario_options,
     tuning_mode = config.tuning_mode,
-    validation = view.summary.validation,
-    data = view.summary.data,
-    tpc_metrics = view.summary.tpc_metrics,
-    provenance = view.provenance,
-    client_version = view.platform.client_version,
+    validation = result.summary.validation,
+    verify = (result.phases.validation or NONE).verify,
+    data = result.summary.data,
+    tpc_metrics = result.summary.tpc_metrics,
+    provenance = result.provenance,
+    client_version = result.platform.client_version,
     tool = export.tool,
     tool_version = export.benchbox_version,
   }
 end
 
----@param view table
+---@param result benchbox.Result
 ---@return benchbox.Section[]
-function sections.of(view)
-  local environment, platform, list = view.environment, view.platform, json.array()
+function sections.of(result)
+  local environment, platform, list = result.environment, result.platform, json.array()
   local function add(title, block, source_of)
     local made = type(block) == "table" and section(title, block)
     if made and (made.facts[1] or source_of) then
       list[#list + 1], made.source_of = made, source_of
     end
   end
+  local labels = tags.of(result)
+  local facts = tables.map(tables.sorted_keys(labels), function(name) return { name, text_of(labels[name]) } end)
+  list[1] = facts[1] and { title = "Tags", facts = facts }
   add("Client link", link_facts(environment.client_link or { collection_status = "unavailable" }), "region")
   add("Client host", environment.client_host, "processor")
-  for index, client in ipairs(view.execution and view.execution.clients or NONE) do
-    add(("Link of shard %d"):format(index), link_facts(fields.table(client, "client_link")), "region")
+  for index, client in ipairs(result.execution.clients or NONE) do
+    add(("Link of shard %d"):format(index), link_facts(client.client_link or NONE), "region")
   end
   add("Platform runtime", environment.platform_runtime)
   add("Container", environment.container)
@@ -124,7 +131,15 @@ function sections.of(view)
   add("Compute", platform.compute)
   add("Storage", platform.storage)
   add("Platform settings", platform.raw_metadata and platform.raw_metadata.settings)
-  add("Run", run_facts(view))
+  for _, target in ipairs(result.execution.targets or NONE) do
+    local own = target.environment or NONE
+    add(
+      "Target " .. target.name,
+      { platform = target.platform, runtime = own.platform_runtime, container = own.container }
+    )
+    add("Link to " .. target.name, link_facts(own.client_link or NONE), "region")
+  end
+  add("Run", run_facts(result))
   return list
 end
 

@@ -2,18 +2,22 @@
 local bundle = require("benchbox.bundle")
 local crypto = require("benchbox.crypto")
 local embedded = require("benchbox.embedded")
-local failure = require("benchbox.failure")
+local exit = require("benchbox.util.exit")
+local finally = require("benchbox.util.finally")
 local fs = require("benchbox.fs")
 local json = require("benchbox.json")
 local read_model = require("benchbox.explorer.read_model")
 local rules = require("benchbox.compare.rules")
 local system = require("benchbox.system")
+local tables = require("benchbox.util.tables")
+local view_rules = require("benchbox.explorer.view_rules")
 
 local site = {}
 
 local PAGE <const> = "lua/benchbox/explorer/page/"
 local MODEL <const> = "results.sqlite"
 local INDEX <const> = "data/index.js"
+local HISTORY <const> = "data/history.js"
 local COMPACT = { compact = true }
 
 ---All that the lists need. The rest of a result is loaded when it is opened.
@@ -21,7 +25,8 @@ local INDEX_COLUMNS = [[
   result_id run_id started_at benchmark_name scale_factor platform_name platform_version variant interleaved_side
   deployment_class storage_backing client_cpu_model client_cloud client_region link_status statement_overhead_min_ms
   statement_overhead_median_ms custom_probe locality validation geomean_ms throughput_per_s p99_ms cohort_id rank
-  unranked_reason outline
+  unranked_reason marks storage_medium outline remarks headline tags tag_values metric_values benchmark_id test_type
+  interleaved_group stage_scores side_name settings_id
 ]]
 
 ---It holds the file's name, so a copy that someone keeps under another name is theirs.
@@ -47,16 +52,23 @@ end
 ---@param name string
 local function check_free(folder, name)
   if fs.stat(folder .. "/" .. name) and not is_ours(folder, name) then
-    failure.fatal("%s/%s was not written by benchbox explore; move it, or choose another folder", folder, name)
+    exit.fatal("%s/%s was not written by benchbox explore; move it, or choose another folder", folder, name)
   end
 end
 
+---index.html names the scripts whose order matters. The others only define things, and go where it says SCRIPTS.
 ---@return table<string, string> by_name
 local function page_files()
-  local files = {}
+  local files, page, tags = {}, embedded.read(PAGE .. "index.html") or "", {}
   for _, name in ipairs(embedded.list(PAGE)) do
-    files[name == "index.html" and name or "assets/" .. name] = embedded.read(PAGE .. name)
+    local path = "assets/" .. name
+    files[path] = name ~= "index.html" and embedded.read(PAGE .. name) or nil
+    if name:find("%.js$") and not page:find(path, 1, true) then
+      tags[#tags + 1] = ('<script defer src="%s?v=BUILD"></script>'):format(path)
+    end
   end
+  table.sort(tags)
+  files["index.html"] = page:gsub("<!%-%- SCRIPTS %-%->", table.concat(tags, "\n    "))
   return files
 end
 
@@ -65,19 +77,20 @@ end
 function site.check(folder)
   check_free(folder, MODEL)
   check_free(folder, INDEX)
+  check_free(folder, HISTORY)
   for name in pairs(page_files()) do
     check_free(folder, name)
   end
-  local writable, message = bundle.check_writable(folder .. "/index.html")
-  if not writable then failure.fatal("%s", message) end
+  exit.unless(bundle.check_writable(folder .. "/index.html"))
 end
 
 ---The data goes as JSON in a string, which parses faster than an object literal and gives no key a special meaning.
 ---@param receiver string
----@param data table
+---@param data table|string A string is JSON already.
 ---@return string
 local function script(receiver, data)
-  return ("store.%s(%s);\n"):format(receiver, json.encode(json.encode(data, COMPACT), COMPACT))
+  local text = type(data) == "string" and data or json.encode(data, COMPACT)
+  return ("store.%s(%s);\n"):format(receiver, json.encode(text, COMPACT))
 end
 
 ---@param record benchbox.Record
@@ -87,8 +100,12 @@ function site.detail_script(record)
     result_id = record.result.result_id,
     queries = record.queries,
     stages = record.stages,
+    metrics = record.metrics,
     sections = record.sections,
     errors = record.errors,
+    plans = record.plans,
+    activity = record.activity,
+    sizes = record.sizes,
     profile = record.profile,
   })
 end
@@ -102,20 +119,19 @@ local function index_script(entries, cohorts)
     columns[#columns + 1] = column
   end
   for index, entry in ipairs(entries) do
-    local row = {}
-    for position, column in ipairs(columns) do
-      local value = entry.result[column]
-      row[position] = value == nil and json.null or value
-    end
-    rows[index] = row
+    local row = entry.result
+    rows[index] = tables.map(columns, function(column) return row[column] == nil and json.null or row[column] end)
   end
-  return script("receiveIndex", { columns = columns, rows = rows, cohorts = cohorts, rules = rules })
+  return script(
+    "receiveIndex",
+    { columns = columns, rows = rows, cohorts = cohorts, rules = rules, view_rules = view_rules }
+  )
 end
 
 ---@param ok any
 ---@param message? string
 local function must(ok, message)
-  if not ok then failure.fatal("cannot write the site: %s", message) end
+  if not ok then exit.fatal("cannot write the site: %s", message) end
 end
 
 ---Not bundle.write_file, whose flush to disk of each of thousands of files would take most of the build's time.
@@ -145,7 +161,7 @@ end
 local function publish(folder, files, write_model)
   local staging = ("%s/.benchbox-%s.tmp"):format(folder, crypto.hex(system.random_bytes(8)))
   must(fs.make_directory(staging))
-  local _ <close> = setmetatable({}, { __close = function() fs.remove_tree(staging) end })
+  local _ <close> = finally(function() fs.remove_tree(staging) end)
   must(fs.make_directory(folder .. "/assets"))
   must(fs.make_directory(folder .. "/data"))
   write_model(staging .. "/" .. MODEL)
@@ -196,6 +212,7 @@ function site.write(folder, entries, cohorts)
   for name, content in pairs(assets) do
     if name ~= "index.html" then add(name, content) end
   end
+  add(HISTORY, script("receiveHistory", ("[%s]"):format(table.concat(tables.pluck(entries, "history"), ","))))
   add(INDEX, index_script(entries, cohorts))
   -- In every address that the page loads, so that no cache can mix two builds.
   table.sort(digests)

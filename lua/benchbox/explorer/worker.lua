@@ -1,24 +1,32 @@
 ---Runs on a thread of its own: receives paths, and answers for each with the parts of an entry, or why there is none.
 local json = require("benchbox.json")
+local marks = require("benchbox.explorer.marks")
 local read_model = require("benchbox.explorer.read_model")
-local reader = require("benchbox.reader")
+local reader = require("benchbox.result.read")
 local record = require("benchbox.explorer.record")
+local siblings = require("benchbox.explorer.siblings")
 local site = require("benchbox.explorer.site")
+local timeline = require("benchbox.explorer.timeline")
 
----@param view table
+local COMPACT = { compact = true }
+
+---@param result benchbox.Result
 ---@return string
-local function packed_entry(view)
-  local made = record.of(view)
-  local rows, lines = json.encode({ made.result, made.cohort }, { compact = true }), read_model.lines(made)
-  return ("s4s4s4s4"):pack(rows, lines.query_results, lines.load_stages, site.detail_script(made))
+local function packed_entry(result)
+  local made = record.of(result)
+  local parts =
+    { made.result, made.cohort, marks.answers(made.profile), read_model.lines(made), siblings.of(made, result) }
+  local history = json.encode(timeline.of(made, result), COMPACT)
+  return ("s4s4s4"):pack(json.encode(parts, COMPACT), site.detail_script(made), history)
 end
 
 ---One bundle's fault, of whatever kind, must not cost the site the others.
 ---@param file string
----@param view table
 ---@return string
-local function answer_for(file, view)
-  local ok, outcome = pcall(packed_entry, view)
+local function answer_for(file)
+  local result, message = reader.read(file, { public = true })
+  if not result then return "-" .. message end
+  local ok, outcome = pcall(packed_entry, result)
   if ok then return "+" .. outcome end
   return ("-%s: %s"):format(file, (tostring(outcome):gsub("^%S+:%d+: ", "a value cannot be stored: ")))
 end
@@ -27,11 +35,7 @@ end
 return function(channel)
   -- The heap is small and nearly all garbage, so collecting it less often saves time at little cost.
   collectgarbage("incremental", 400, 400)
-  local files = {}
   for file in (channel:receive() or ""):gmatch("([^\0]*)\0") do
-    files[#files + 1] = file
-  end
-  for file, view, message in reader.public_views(files) do
-    if not channel:send(view and answer_for(file, view) or "-" .. message) then return end
+    if not channel:send(answer_for(file)) then return end
   end
 end

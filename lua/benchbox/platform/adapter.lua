@@ -1,12 +1,13 @@
 ---Finds and checks adapters, and gives each what it inherits.
+local built_ins = require("benchbox.util.built_ins")
+local exit = require("benchbox.util.exit")
+local option = require("benchbox.platform.option")
+local paths = require("benchbox.util.paths")
+local script = require("benchbox.input.script")
 local standard_dialect = require("benchbox.platform.dialect")
-local built_ins = require("benchbox.built_ins")
-local embedded = require("benchbox.embedded")
-local failure = require("benchbox.failure")
-local script = require("benchbox.script")
-local shape = require("benchbox.shape")
-local suggest = require("benchbox.suggest")
-local text = require("benchbox.text")
+local suggest = require("benchbox.util.suggest")
+local tables = require("benchbox.util.tables")
+local validate = require("benchbox.util.validate")
 
 local adapter = {}
 
@@ -15,15 +16,17 @@ local adapter = {}
 ---@field default? any
 ---@field help? string
 ---@field env? string|string[] The platform's own variables.
----@field choices? string[]
+---@field choices? any[] Its value is then public.
 ---@field required? boolean
+---@field stored? boolean A scenario's. False keeps it out of the bundle, so that runs do not differ by it.
 ---@field secret? boolean Never shown or stored. NAME_file is another way to give it.
----@field identifying? boolean|string Gets a pseudonym in public bundles; a string is its prefix, such as "host".
+---@field identifying? boolean|string Gets a pseudonym in public bundles; a string is its prefix, such as "host". False makes it public.
 
 ---What `connect` is told about the run.
 ---@class benchbox.ConnectContext
 ---@field id string The same for all connections that must see one database.
 ---@field shared boolean More than one connection will be made.
+---@field sources? table<string, string> Where each option came from, as in the bundle's `platform_option_sources`.
 
 ---What `benchbox conform` cannot work out from the dialect.
 ---@class benchbox.ConformanceSpec
@@ -45,9 +48,18 @@ local adapter = {}
 ---@field from_url? fun(url: benchbox.Url): table<string, any> Replaces the usual reading: user, password, host, port, database.
 ---@field connect fun(options: table, context: benchbox.ConnectContext): benchbox.Connection?, benchbox.Error|string|nil
 ---@field dialect benchbox.Dialect
+---@field dialect_of? fun(options: table): string|table|nil A built-in whose dialect lies under this adapter's own, or keys that do.
+---@field own_dialect table What it and those that it extends have changed in the dialect.
 ---@field load? fun(db: benchbox.Db, table_name: string, source: benchbox.RowSource): integer Gives the rows loaded.
+---@field classify? fun(problem: benchbox.Error): benchbox.ErrorClass? Corrects the class of a failed statement.
+---@field settings? fun(db: benchbox.Db, names: string[]): benchbox.Setting[] Those in force on the connection. `names` may be others.
 ---@field observe? fun(db: benchbox.Db): benchbox.Observation
 ---@field observe_timeout? number Seconds; 1 unless given.
+---@field explain? fun(db: benchbox.Db, sql: string, params: benchbox.Parameters?, how: { analyze: boolean }): benchbox.Plan
+---@field counters? fun(db: benchbox.Db): table<string, number>, "connection"? Cumulative; the server's, unless it says so.
+---@field flush_counters? fun(db: benchbox.Db) Makes the server publish what it has counted for this connection.
+---@field waits? fun(db: benchbox.Db): benchbox.Wait[] One sample of the other active sessions.
+---@field sizes? fun(db: benchbox.Db, tables?: { schema?: string, name: string }[]): benchbox.TableSize[] Nil asks for the current schema's.
 ---@field probe? benchbox.ProbeSpec
 ---@field blocking? boolean A statement occupies its thread, so each connection needs one.
 ---@field billed? boolean Loading data costs money.
@@ -65,9 +77,17 @@ local FIELDS = {
   from_url = "function",
   connect = "function",
   dialect = "table",
+  dialect_of = "function",
   load = "function|boolean",
+  classify = "function",
+  settings = "function|boolean",
   observe = "function",
   observe_timeout = "positive",
+  explain = "function|boolean",
+  counters = "function|boolean",
+  flush_counters = "function|boolean",
+  waits = "function|boolean",
+  sizes = "function|boolean",
   probe = "table",
   blocking = "boolean",
   billed = "boolean",
@@ -78,16 +98,7 @@ local FIELDS = {
 local CONFORMANCE_FIELDS =
   { lacks = "table", float = "name", slow = "name", question_operator = "name|boolean", drop_schema = "function" }
 
-local OPTION_FIELDS = {
-  type = "name",
-  default = "any",
-  help = "string",
-  env = "name|list",
-  choices = "list",
-  required = "boolean",
-  secret = "boolean",
-  identifying = "boolean|name",
-}
+local OPTION_FIELDS = tables.merge(option.FIELDS, { env = "name|list", required = "boolean" })
 
 adapter.PROBE_FIELDS = { statement = "name", run = "function", samples = "positive_count", timeout = "duration" }
 
@@ -99,42 +110,42 @@ function adapter.names() return built_ins.names("adapters/") end
 ---@return string? key
 local function find_fault(own)
   if own.api ~= 1 then return "an adapter must say api = 1, the one version that this benchbox knows", "api" end
-  local complaint, key = shape.check(own, FIELDS, "the adapter")
+  local complaint, key = validate.check(own, FIELDS, "the adapter")
   if complaint then return complaint, key end
   if not tostring(own.name):find("^%l[%l%d_-]*$") or not own.name then
     return "an adapter needs a name of lower-case letters, digits and underscores", "name"
   end
   if not own.connect and not own.extends then return "an adapter needs 'connect', or 'extends'" end
-  for _, name in ipairs(suggest.sorted_keys(own.options or {})) do
+  for _, name in ipairs(tables.sorted_keys(own.options or {})) do
     local spec = own.options[name]
-    if spec then complaint = shape.check(spec, OPTION_FIELDS, ("option '%s'"):format(name)) end
-    if not complaint and spec and spec.type and not shape.TYPED_AS[spec.type] then
-      complaint = ("option '%s' has an unknown type; %s"):format(
-        name,
-        suggest.hint(spec.type, suggest.sorted_keys(shape.TYPED_AS))
-      )
-    end
+    complaint = spec and option.check(name, spec, OPTION_FIELDS) or nil
     if complaint then return complaint, name end
   end
-  complaint, key = shape.check(own.dialect or {}, standard_dialect.FIELDS, "the dialect")
+  complaint, key = validate.check(own.dialect or {}, standard_dialect.FIELDS, "the dialect")
   if complaint then return complaint, key end
-  complaint, key = shape.check(own.conformance or {}, CONFORMANCE_FIELDS, "'conformance'")
+  complaint, key = validate.check(own.conformance or {}, CONFORMANCE_FIELDS, "'conformance'")
   if complaint then return complaint, key end
-  return shape.check(own.probe or {}, adapter.PROBE_FIELDS, "the probe")
+  return validate.check(own.probe or {}, adapter.PROBE_FIELDS, "the probe")
 end
 
 ---@param own table
 ---@param parent? benchbox.Adapter
 ---@return benchbox.Adapter
 local function inherit(own, parent)
-  local whole = shape.merge(parent, own)
+  local whole = tables.merge(parent, own)
   whole.title, whole.summary, whole.schemes = own.title or own.name, own.summary, own.schemes
   whole.lineage = { own.name, table.unpack(parent and parent.lineage or {}) }
-  whole.dialect = shape.merge(parent and parent.dialect or standard_dialect.STANDARD, own.dialect)
-  whole.conformance = shape.merge(parent and parent.conformance, own.conformance)
-  whole.options = shape.merge(parent and parent.options)
+  whole.own_dialect = tables.merge(parent and parent.own_dialect, own.dialect)
+  local changes = own.dialect or {}
+  -- Whether its own way of sending values keeps binary ones whole, only it can say.
+  if parent and (own.connect or own.load or changes.bind or changes.literal) then
+    whole.own_dialect.binary = changes.binary
+  end
+  whole.dialect = tables.merge(standard_dialect.STANDARD, whole.own_dialect)
+  whole.conformance = tables.merge(parent and parent.conformance, own.conformance)
+  whole.options = tables.merge(parent and parent.options)
   for name, spec in pairs(own.options or {}) do
-    whole.options[name] = spec and shape.merge(whole.options[name], spec) or nil
+    whole.options[name] = spec and tables.merge(whole.options[name], spec) or nil
   end
   return whole
 end
@@ -143,47 +154,60 @@ end
 local loaded = {}
 
 ---@param reference string
----@return string source
+---@return boolean
+function adapter.is_path(reference) return reference:find("%.lua$") ~= nil or reference:find("/", 1, true) ~= nil end
+
+---@param reference string
 ---@return string path
-local function read_source(reference)
-  if reference:find("%.lua$") then
-    local source, message = text.read(reference, { what = "adapter" })
-    if not source then failure.usage("%s", message) end
-    return tostring(source), reference
-  end
-  local path = "adapters/" .. reference .. ".lua"
-  local source = embedded.read(path)
-  if not source then failure.usage("unknown platform '%s'; %s", reference, suggest.hint(reference, adapter.names())) end
-  return tostring(source), "benchbox:" .. path
+local function path_of(reference)
+  if reference:find("%.lua$") then return reference end
+  if adapter.is_path(reference) then return reference:gsub("/+$", "") .. "/init.lua" end
+  return script.find("benchbox:adapters/" .. reference)
+    or exit.usage("unknown platform '%s'; %s", reference, suggest.hint(reference, adapter.names()))
 end
 
----@param reference string A built-in name, or the path of a .lua file.
+---@param reference string A built-in name, or the path of a .lua file or of a folder with an init.lua.
 ---@return benchbox.Adapter
 function adapter.find(reference)
-  if loaded[reference] == false then failure.usage("the adapter %s extends itself", reference) end
-  if loaded[reference] then
-    return loaded[reference] --[[@as benchbox.Adapter]]
-  end
-  local source, path = read_source(reference)
+  local known = loaded[reference]
+  if known ~= nil then return known or exit.usage("the adapter %s extends itself", reference) end
+  local path = path_of(reference)
+  local source = script.read(path, "adapter")
   local own = script.load(source, path, "an adapter")
   local complaint, key = find_fault(own)
   if complaint then
-    failure.usage("%s:%d: %s", path, script.find_line(source, { key and script.key_mark(key) }), complaint)
+    exit.usage("%s:%d: %s", path, script.find_line(source, { key and script.key_mark(key) }), complaint)
   end
   local parent = own.extends
-  if parent and parent:find("%.lua$") then parent = script.resolve(script.folder_of(path), parent) end
+  if parent and adapter.is_path(parent) then parent = paths.resolve(paths.folder_of(path), parent) end
   loaded[reference] = false
   loaded[reference] = inherit(own, parent and adapter.find(parent))
   return loaded[reference] --[[@as benchbox.Adapter]]
+end
+
+---The adapter as a target's options make it: with the SQL of the platform that it reaches, if it reaches several.
+---@param target benchbox.Target
+---@return benchbox.Adapter
+function adapter.of(target)
+  local found = adapter.find(target.reference)
+  local name = found.dialect_of and found.dialect_of(target.options)
+  if not name then return found end
+  if type(name) == "table" then return tables.merge(found, { dialect = tables.merge(name, found.dialect) }) end
+  local lender = adapter.find(name)
+  return tables.merge({ settings = lender.settings }, found, {
+    dialect = tables.merge(lender.dialect, found.own_dialect),
+    conformance = tables.merge(lender.conformance, found.conformance),
+    lineage = table.move(lender.lineage, 1, #lender.lineage, #found.lineage + 1, { table.unpack(found.lineage) }),
+  })
 end
 
 ---The built-in adapter that a name or URL scheme stands for; otherwise the word itself.
 ---@param word string
 ---@return string
 function adapter.name_for(word)
-  if embedded.read("adapters/" .. word .. ".lua") then return word end
+  if tables.find(adapter.names(), word) then return word end
   for _, name in ipairs(adapter.names()) do
-    if shape.find(adapter.find(name).schemes, word) then return name end
+    if tables.find(adapter.find(name).schemes, word) then return name end
   end
   return word
 end

@@ -1,7 +1,8 @@
 ---Named sets of platform options, in the user's config folder.
-local failure = require("benchbox.failure")
-local ini = require("benchbox.ini")
-local suggest = require("benchbox.suggest")
+local exit = require("benchbox.util.exit")
+local ini = require("benchbox.input.ini")
+local suggest = require("benchbox.util.suggest")
+local tables = require("benchbox.util.tables")
 
 local profiles = {}
 
@@ -17,10 +18,13 @@ end
 function profiles.read(name)
   local path = profiles.path()
   local all, message = ini.read(path, { what = "profiles file" })
-  if not all then failure.usage("cannot use the profile '%s': %s", name, message) end
+  if name:find("[:=@]") and not (all and all[name]) then
+    exit.usage("a profile is the name of a section of %s; a URL follows -p", path)
+  end
+  if not all then exit.usage("cannot use the profile '%s': %s", name, message) end
   ---@cast all -nil
   if not all[name] then
-    failure.usage("%s has no profile '%s'; %s", path, name, suggest.hint(name, suggest.sorted_keys(all)))
+    exit.usage("%s has no profile '%s'; %s", path, name, suggest.hint(name, tables.sorted_keys(all)))
   end
   return all[name]
 end

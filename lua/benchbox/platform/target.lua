@@ -1,38 +1,43 @@
 ---Works out which platform to reach and with what options, and where each value came from.
 local adapters = require("benchbox.platform.adapter")
-local failure = require("benchbox.failure")
+local connection = require("benchbox.connection")
+local credentials = require("benchbox.util.credentials")
+local exit = require("benchbox.util.exit")
+local fs = require("benchbox.fs")
+local option = require("benchbox.platform.option")
 local privacy = require("benchbox.privacy")
 local profiles = require("benchbox.platform.profiles")
-local shape = require("benchbox.shape")
-local suggest = require("benchbox.suggest")
-local terminal = require("benchbox.terminal")
-local text = require("benchbox.text")
+local suggest = require("benchbox.util.suggest")
+local tables = require("benchbox.util.tables")
+local terminal = require("benchbox.util.terminal")
+local text = require("benchbox.input.text")
 local urls = require("benchbox.url")
 
 local target = {}
 
 local DEFAULT_PLATFORM <const> = "sqlite"
+local NAMES_SENT = { database = true, user = true, service = true, catalog = true, schema = true, host = true }
 
 ---Plain data, so that worker threads can be given it.
 ---@class benchbox.Target
 ---@field reference string What adapter.find takes.
 ---@field options table<string, any>
 ---@field sources table<string, string>
-
----@param spec benchbox.OptionSpec
----@return string
-function target.type_of(spec)
-  if spec.type then return spec.type end
-  if type(spec.default) == "number" then return math.type(spec.default) == "integer" and "integer" or "number" end
-  return type(spec.default) == "boolean" and "boolean" or "string"
-end
+---@field overridden table<string, { value: any, variable: string }> The profile's options that a variable has beaten.
 
 ---@param name string
 ---@param spec benchbox.OptionSpec
 ---@return boolean
 function target.is_secret(name, spec)
-  if spec.secret ~= nil then return spec.secret end
-  return not spec.identifying and target.type_of(spec) == "string" and privacy.is_secret_key(name)
+  if
+    spec.secret == nil
+    and not spec.identifying
+    and option.type_of(spec) == "string"
+    and privacy.is_secret_key(name)
+  then
+    return true -- Whatever its choices.
+  end
+  return option.is_secret(name, spec)
 end
 
 ---@param adapter benchbox.Adapter
@@ -51,7 +56,7 @@ function target.parse_pairs(pairs_typed, flag)
   local values = {}
   for _, pair in ipairs(pairs_typed) do
     local key, value = pair:match("^([%w_.-]+)=(.*)$")
-    if not key then failure.usage("%s takes KEY=VALUE", flag) end
+    if not key then exit.usage("%s takes KEY=VALUE", flag) end
     values[key] = value
   end
   return values
@@ -63,28 +68,40 @@ end
 local function options_in_url(adapter, url)
   -- After a missing slash, the password would pass for part of a database's name.
   if adapter.options.host and not url.host and url.path:find("@", 1, true) then
-    failure.usage("a URL for %s starts with %s://user:password@host", adapter.name, url.scheme)
+    exit.usage("a URL for %s starts with %s://user:password@host", adapter.name, url.scheme)
   end
-  if adapter.from_url then return shape.merge(adapter.from_url(url), url.query) end
+  if adapter.from_url then return tables.merge(adapter.from_url(url), url.query) end
   if adapter.options.path and not adapter.options.host then
-    return shape.merge({ path = ((url.host or "") .. url.path):match(".+") }, url.query)
+    return tables.merge({ path = ((url.host or "") .. url.path):match(".+") }, url.query)
   end
-  if url.opaque then failure.usage("a URL for %s starts with %s://", adapter.name, url.scheme) end
+  if url.opaque then exit.usage("a URL for %s starts with %s://", adapter.name, url.scheme) end
   local parts = { user = url.user, password = url.password, host = url.host, port = url.port }
-  return shape.merge(parts, { database = url.path:match("^/(.+)") }, url.query)
+  return tables.merge(parts, { database = url.path:match("^/(.+)") }, url.query)
 end
 
 ---@param platform string A name, a URL or a .lua file.
 ---@return string reference
 ---@return table<string, any> options Those in the URL.
 local function identify(platform)
+  credentials.register(platform)
+  if platform:find("^%s*[%w_]+%s*=") and not fs.stat(platform) then
+    local query = connection.parse_conninfo(platform)
+      or exit.usage(
+        "libpq cannot read this connection string; quote a value with spaces, and see 'benchbox list postgres'"
+      )
+    return "postgres", options_in_url(adapters.find("postgres"), { scheme = "postgres", path = "", query = query })
+  end
   if not platform:find("^%a[%w+._-]*:") then
-    if platform:find("%.lua$") then return platform, {} end
+    if platform:find("%.lua$") or adapters.is_path(platform) and fs.stat(platform .. "/init.lua") then
+      return platform, {}
+    end
     if platform:find("^[%w_-]+$") then return adapters.name_for(platform:lower()), {} end
-    failure.usage("a platform is a name, a URL such as postgres://user@host/db or sqlite:FILE, or a .lua adapter")
+    exit.usage(
+      "a platform is a name, a URL such as postgres://user@host/db or sqlite:FILE, or an adapter's .lua file or folder"
+    )
   end
   local url, message = urls.parse(platform)
-  if not url then failure.usage("the platform's URL is malformed: %s", message) end
+  if not url then exit.usage("the platform's URL is malformed: %s", message) end
   ---@cast url -nil
   privacy.secret(url.password)
   local reference = adapters.name_for(url.scheme)
@@ -94,8 +111,9 @@ end
 ---@param path string
 ---@return string
 local function read_secret(path)
+  credentials.register(path)
   local content, message = text.read(path, { what = "file with the secret", limit = 1 << 20 })
-  if not content then failure.usage("%s", message) end
+  if not content then exit.usage("%s", message) end
   return (tostring(content):gsub("\n+$", ""))
 end
 
@@ -113,22 +131,32 @@ local function accept(adapter, key, value, origin)
   end
   local spec = adapter.options[name]
   if not spec then
-    local hint = suggest.hint(name, suggest.sorted_keys(adapter.options))
-    failure.usage("%s has no option '%s' (%s); %s", adapter.name, name, origin, hint)
+    local hint = suggest.hint(name, tables.sorted_keys(adapter.options))
+    exit.usage("%s has no option '%s' (%s); %s", adapter.name, name, origin, hint)
   end
-  if target.is_secret(name, spec) then privacy.secret(tostring(value)) end
-  local kind = target.type_of(spec)
-  local converted = shape.convert(tostring(value), kind)
-  if converted == nil or spec.choices and not shape.find(spec.choices, converted) then
-    local wanted = spec.choices and "one of " .. table.concat(spec.choices, ", ") or shape.TYPED_AS[kind]
-    failure.usage("%s's option '%s' (%s) must be %s, not '%s'", adapter.name, name, origin, wanted, value)
-  end
-  if spec.identifying and converted ~= spec.default then
-    privacy.identifier(
-      spec.identifying == true and name:gsub("[^%l]", "") or spec.identifying --[[@as string]],
-      tostring(converted)
+  local is_secret, kind = target.is_secret(name, spec), option.kind(name, spec)
+  option.guard(value, is_secret)
+  local converted, wanted = option.convert(spec, value)
+  if converted == nil then
+    exit.usage(
+      "%s's option '%s' (%s) must be %s, not '%s'",
+      adapter.name,
+      name,
+      origin,
+      wanted,
+      option.shown(value, is_secret)
     )
   end
+  -- A server would log it, and quote it cut short, where it could no longer be recognised.
+  if NAMES_SENT[kind] and not is_secret and credentials.find(tostring(value))[1] then
+    exit.usage(
+      "%s's option '%s' (%s) takes a name, not a connection string; a URL follows -p",
+      adapter.name,
+      name,
+      origin
+    )
+  end
+  if kind and converted ~= spec.default then privacy.identifier(kind, tostring(converted)) end
   return name, converted
 end
 
@@ -137,6 +165,12 @@ end
 ---@field profile? string
 ---@field options? table<string, string> From the command line.
 ---@field overrides? table<string, table> The scenario's, by platform.
+
+---@param request benchbox.TargetRequest
+---@return string reference What adapter.find takes.
+function target.reference_of(request)
+  return (identify(request.platform or request.profile and profiles.read(request.profile).platform or DEFAULT_PLATFORM))
+end
 
 ---@param request benchbox.TargetRequest
 ---@return benchbox.Target
@@ -149,16 +183,25 @@ function target.resolve(request)
   saved.platform = nil
   local reference, typed_url = identify(request.platform or saved_reference or DEFAULT_PLATFORM)
   local adapter = adapters.find(reference)
-  if saved_reference and not shape.find(adapter.lineage, adapters.find(saved_reference).name) then
-    failure.usage("the profile '%s' is for %s, not %s", request.profile, saved_reference, adapter.name)
+  if saved_reference and not tables.find(adapter.lineage, adapters.find(saved_reference).name) then
+    exit.usage("the profile '%s' is for %s, not %s", request.profile, saved_reference, adapter.name)
   end
 
-  local options, sources = {}, {}
+  local options, sources, overridden = {}, {}, {}
   local function apply(values, source, origin)
-    for _, key in ipairs(suggest.sorted_keys(values or {})) do
+    for _, key in ipairs(tables.sorted_keys(values or {})) do
       local name, value = accept(adapter, key, values[key], origin)
       if source == "runtime_override" and sources[name] == "cli_option" and options[name] ~= value then
         terminal.report("warning", ("the scenario overrides the option '%s' of the command line"):format(name))
+      end
+      local beats_profile = source == "environment_variable" and sources[name] == "saved_config"
+      if beats_profile and options[name] ~= value then
+        terminal.report("warning", ("%s overrides '%s' of the profile '%s'"):format(origin, name, request.profile))
+        overridden[name] = not target.is_secret(name, adapter.options[name])
+            and { value = options[name], variable = origin }
+          or nil
+      elseif source ~= "environment_variable" then
+        overridden[name] = nil
       end
       options[name], sources[name] = value, source
     end
@@ -166,8 +209,8 @@ function target.resolve(request)
   for name, spec in pairs(adapter.options) do
     apply({ [name] = spec.default }, "registered_default", "its default")
   end
-  apply(shape.merge(saved_url, saved), "saved_config", ("profile '%s'"):format(request.profile))
-  for _, name in ipairs(suggest.sorted_keys(adapter.options)) do
+  apply(tables.merge(saved_url, saved), "saved_config", ("profile '%s'"):format(request.profile))
+  for _, name in ipairs(tables.sorted_keys(adapter.options)) do
     for _, variable in ipairs(target.variables(adapter, name)) do
       if (os.getenv(variable) or "") ~= "" then
         apply({ [name] = os.getenv(variable) }, "environment_variable", variable)
@@ -179,10 +222,10 @@ function target.resolve(request)
   apply(request.options, "cli_option", "on the command line")
   apply(adapters.pick(request.overrides, adapter.lineage), "runtime_override", "in the scenario")
 
-  for _, name in ipairs(suggest.sorted_keys(adapter.options)) do
+  for _, name in ipairs(tables.sorted_keys(adapter.options)) do
     if adapter.options[name].required and options[name] == nil then
       local variables = target.variables(adapter, name)
-      failure.usage(
+      exit.usage(
         "%s needs the option '%s': give --platform-option %s=VALUE, or set %s",
         adapter.name,
         name,
@@ -191,7 +234,7 @@ function target.resolve(request)
       )
     end
   end
-  return { reference = reference, options = options, sources = sources }
+  return { reference = reference, options = options, sources = sources, overridden = overridden }
 end
 
 return target

@@ -1,13 +1,22 @@
 ---Each query in turn on one connection; with several sides, in alternating rounds.
-local answer = require("benchbox.run.answer")
+local answer = require("benchbox.scenario.answer")
+local answers = require("benchbox.run.answers")
 local clock = require("benchbox.clock")
-local execution = require("benchbox.run.execution")
-local failure = require("benchbox.failure")
+local cold = require("benchbox.run.cold")
+local collector = require("benchbox.run.collector")
+local evidence = require("benchbox.run.evidence")
+local exit = require("benchbox.util.exit")
+local gaps = require("benchbox.result.gaps")
 local interrupt = require("benchbox.interrupt")
+local meter = require("benchbox.run.meter")
+local metrics = require("benchbox.result.metrics")
+local pauses = require("benchbox.pauses")
+local probe = require("benchbox.run.probe")
 local progress = require("benchbox.run.progress")
-local script = require("benchbox.script")
+local records = require("benchbox.util.records")
+local sampling = require("benchbox.run.sampling")
 local sides_of = require("benchbox.run.side")
-local terminal = require("benchbox.terminal")
+local tables = require("benchbox.util.tables")
 
 local serial = {}
 
@@ -15,113 +24,74 @@ local serial = {}
 local EXTRA_ROUNDS_NS <const> = 10000000000
 local MOST_ROUNDS <const> = 200
 local MOST_SAMPLES <const> = 250000
-local SLOW_NS <const> = 50000000
-
----@type table<benchbox.ReadyQuery, integer>
-local last_ns = setmetatable({}, { __mode = "k" })
-
----@type table<benchbox.ReadyQuery, string>
-local last_reported = setmetatable({}, { __mode = "k" })
-
----@param side benchbox.Side
----@param query benchbox.ReadyQuery
----@return boolean
-local function only_reads(side, query) return query.sql ~= nil and side.session.db.statements[query.sql].reads end
-
----@param side benchbox.Side
----@param query benchbox.ReadyQuery
----@param iteration integer
----@param inspect? boolean
----@return benchbox.Sample? sample Nil if the run cannot go on.
-local function take(side, query, iteration, inspect)
-  if interrupt.reason() or not side:revive() then return nil end
-  local session = side.session
-  local step = iteration == 0 and "warm-up" or "iteration " .. iteration
-  progress.show(side:prefixed(("%s: query %s"):format(step, query.id)), (last_ns[query] or SLOW_NS) >= SLOW_NS)
-  session.ctx.iteration = iteration
-  local retries = session.db.retry.count + session.db.resent
-  local ok, result, rows, details, digest = execution.run(session, query, inspect)
-  if not ok and result.class == "interrupted" then return nil end
-  local sample =
-    { id = query.id, iteration = iteration, retries = session.db.retry.count + session.db.resent - retries }
-  last_ns[query] = ok and result or result.class ~= "timeout" and 0 or nil
-  if ok then
-    sample.ns, sample.rows, sample.details = result, rows, details
-    -- What a write returns, such as a new key, differs from side to side without being wrong.
-    local answers = digest and (only_reads(side, query) or query.sql:lower():find("^select%f[%W]"))
-    if inspect then side.verdicts[query.id] = { inspected = true, digest = answers and digest or nil } end
-    return sample
-  end
-  sample.problem, sample.allowed = result, query.allowed[result.class] and not result.faulty
-  if inspect and not sample.allowed and (result.class == "wrong_answer" or result.faulty) then
-    side.verdicts[query.id] = { wrong = result }
-  end
-  if not sample.allowed and last_reported[query] ~= result.class then
-    last_reported[query] = result.class
-    terminal.report("error", side:prefixed(("query %s: %s"):format(query.id, script.describe(result))))
-  end
-  return sample
-end
-
----A query draws the same values whichever side it is on, and whichever other queries run.
----@param side benchbox.Side
----@param query benchbox.ReadyQuery
----@param draw integer
-local function seed(side, query, draw) side.session.ctx.random:seed(side.blueprint.settings.seed, query.id, draw) end
-
----@param side benchbox.Side
----@param query? benchbox.ReadyQuery
----@param pass integer From 1 when measuring; from 0 downwards when warming up.
-local function record(side, query, pass)
-  if not query then return end
-  seed(side, query, pass)
-  local failed_before = last_reported[query]
-  local sample = take(side, query, math.max(pass, 0), pass == 0)
-  -- A long warm-up leaves only its first pass in the bundle, and each query's first failure.
-  local news = sample and sample.problem and not sample.allowed and not failed_before
-  if pass >= 0 or news then side.samples[#side.samples + 1] = sample end
-end
+local BLOCKS <const> = 2
 
 ---Whether each side must run all its queries before the next has a turn.
 ---@param sides benchbox.Side[]
----@return boolean in_blocks
----@return boolean changes_database
-local function needs_blocks(sides)
-  local opens_transactions = false
+---@return boolean
+local function takes_whole_turns(sides)
   for _, side in ipairs(sides) do
-    local variant = side.session.variant
-    if variant and (variant.setup or variant.teardown) then return true, true end
-    for _, query in ipairs(side.session.queries) do
-      opens_transactions = opens_transactions or query.block ~= nil
-    end
+    if side:takes_turns() or tables.pluck(side.executor.queries, "block")[1] then return true end
   end
-  return opens_transactions or #sides == 1, false
+  return #sides == 1 or meter.asks_server(sides[1])
+end
+
+---@param side benchbox.Side
+---@param pass integer
+---@param save fun()
+---@param unmetered? fun(work: function) If given, each read first gets an untimed execution, through it.
+local function run_queries(side, pass, save, unmetered)
+  for index, query in ipairs(side.executor.queries) do
+    if unmetered and answers.only_reads(side, query) then
+      unmetered(function() sampling.record(side, index, -pass) end)
+    end
+    save()
+    sampling.record(side, index, pass)
+  end
+end
+
+---Among several sides, the server's metrics are read round each turn that is measured.
+---@param side benchbox.Side
+---@param is_metered boolean
+---@param fn fun(unmetered: fun(work: function))
+---@param warm? fun(): boolean
+---@return boolean go_on
+local function take_turn(side, is_metered, fn, warm)
+  local ok = side:within_variant(function()
+    if warm and not warm() then return end
+    local read_metrics, unmetered = nil, function(work) work() end
+    if is_metered then
+      side.noted, read_metrics, unmetered = {}, meter.start(side)
+    end
+    fn(unmetered)
+    if read_metrics then
+      local own = read_metrics(side.noted)
+      side.metrics = metrics.add_up({ { metrics = side.metrics }, { metrics = own } }, false)
+    end
+    -- Not at the start, as a server may take a moment to read its configuration again.
+    if side.observation_is_stale and side:revive() then side:observe() end
+  end)
+  return ok and not side.unreachable and not interrupt.reason()
 end
 
 ---@param sides benchbox.Side[]
 ---@param pass integer
+---@param save fun()
 ---@return boolean go_on
-local function run_pass(sides, pass)
-  local order, longest = sides_of.in_turn(sides, pass), 0
-  local in_blocks, changes_database = needs_blocks(sides)
-  local warmup = sides[1].blueprint.settings.warmup
+local function run_pass(sides, pass, save)
+  local order, longest, in_turns = sides_of.in_turn(sides, pass), 0, takes_whole_turns(sides)
+  -- A change of schema empties plan caches, which is not the difference that is being measured.
+  local is_cold = sides[1].has_restless_server and pass > 0 and sides[1].run_spec.settings.warmup.passes ~= 0
+  local is_metered = pass > 0 and #sides > 1 and meter.asks_server(sides[1])
   for _, side in ipairs(order) do
-    longest = math.max(longest, #side.session.queries)
-    local ok = not in_blocks
-      or side:within_variant(function()
-        for _, query in ipairs(side.session.queries) do
-          -- A change of schema empties plan caches, which is not the difference that is being measured.
-          if changes_database and pass > 0 and warmup.passes ~= 0 and only_reads(side, query) then
-            record(side, query, -pass)
-          end
-          record(side, query, pass)
-        end
-      end)
-    if not ok or interrupt.reason() then return false end
+    longest = math.max(longest, #side.executor.queries)
+    local function run(unmetered) run_queries(side, pass, save, is_cold and unmetered or nil) end
+    if in_turns and not take_turn(side, is_metered, run) then return false end
   end
-  for index = 1, in_blocks and 0 or longest do
+  for index = 1, in_turns and 0 or longest do
+    save()
     for _, side in ipairs(order) do
-      record(side, side.session.queries[index], pass)
+      sampling.record(side, index, pass)
     end
   end
   for _, side in ipairs(sides) do
@@ -130,60 +100,210 @@ local function run_pass(sides, pass)
   return not interrupt.reason()
 end
 
+---@param settings benchbox.Settings
+---@param run fun(pass: integer): boolean
+---@return boolean go_on
+local function warm_up(settings, run)
+  local passes, until_ns = 0, clock.now_ns() + (settings.warmup.seconds or 0) * 1e9
+  while passes < (settings.warmup.passes or 0) or clock.now_ns() < until_ns do
+    if not run(-passes) then return false end
+    passes = passes + 1
+  end
+  return true
+end
+
+local function do_not_save() end
+
+---@param sides benchbox.Side[]
+---@param save fun()
+---@return boolean complete
+---@return function? catch_up Call it after the probe.
+local function run_interleaved(sides, save)
+  local settings, round, complete = sides[1].run_spec.settings, 0, true
+  if #sides == 1 and not (sides[1].has_restless_server or settings.open_ended) then
+    local catch_up
+    complete = take_turn(sides[1], false, function() catch_up = sampling.record_all(sides[1], save) end)
+    return complete, catch_up
+  end
+  local function wants_more()
+    if round < settings.iterations then return true end
+    local is_quick = clock.now_ns() - sides[1].measuring_since_ns < EXTRA_ROUNDS_NS
+    return settings.open_ended and (round % 2 == 1 or round < MOST_ROUNDS and is_quick)
+  end
+  while complete and wants_more() do
+    round = round + 1
+    complete = run_pass(sides, round, save)
+  end
+  return complete
+end
+
+---Each side has two long turns, and warms up in each.
+---@param sides benchbox.Side[]
+---@param save fun()
+---@return boolean complete
+local function run_in_blocks(sides, save)
+  local settings = sides[1].run_spec.settings
+  local blocks = math.min(BLOCKS, settings.iterations)
+  for block = 1, blocks do
+    for _, side in ipairs(sides_of.in_turn(sides, block)) do
+      local function run(pass, saving)
+        run_queries(side, pass, saving)
+        return not (side.unreachable or interrupt.reason())
+      end
+      local function measure()
+        for pass = settings.iterations * (block - 1) // blocks + 1, settings.iterations * block // blocks do
+          if not run(pass, save) then return end
+        end
+      end
+      local function warm()
+        return warm_up(settings, function(pass) return run(pass - (block - 1) * MOST_SAMPLES, do_not_save) end)
+      end
+      if not take_turn(side, meter.asks_server(side), measure, warm) then return false end
+    end
+  end
+  return true
+end
+
+---A query's hot executions follow its cold one at once, as the next reset would cool them.
+---@param sides benchbox.Side[] Just one.
+---@param save fun()
+---@param unmetered fun(work: function)
+---@return boolean complete
+local function run_from_cold(sides, save, unmetered)
+  local side = sides[1]
+  for index, query in ipairs(side.executor.queries) do
+    save()
+    progress.show("resetting for query " .. query.id, true)
+    local is_reset
+    unmetered(function()
+      is_reset = not interrupt.reason() and side:revive() and side:attempt("cold", cold.reset, side)
+      if is_reset then sampling.record_cold(side, index) end
+    end)
+    if not is_reset then return false end
+    for pass = 1, side.run_spec.settings.iterations do
+      sampling.record(side, index, pass)
+    end
+  end
+  return not (side.unreachable or interrupt.reason())
+end
+
 ---Refuses, before any work, a run whose bundle would be too large to read.
+---@param sides benchbox.Side[]
+function serial.check(sides)
+  if sides[1].run_spec.settings.iterations > MOST_SAMPLES / #sides[1].executor.queries then
+    exit.usage("a bundle holds at most %d executions; for more, use a load test with --requests", MOST_SAMPLES)
+  end
+end
+
 ---@param side benchbox.Side
-function serial.check(side)
-  if side.blueprint.settings.iterations > MOST_SAMPLES / #side.session.queries then
-    failure.usage("a bundle holds at most %d executions; for more, use a load test with --requests", MOST_SAMPLES)
+---@return boolean
+local function may_change_settings(side)
+  for _, query in ipairs(side.executor.queries) do
+    if query.before or query.run or side.adapter.dialect.is_setting(query.sql) then return true end
+  end
+  return false
+end
+
+---@param side benchbox.Side
+---@param run_probe fun(): benchbox.ProbeResult
+local function probe_links(side, run_probe)
+  side.probe = run_probe()
+  -- A variant's hook may have restarted the server since this side's last turn.
+  if side.has_restless_server and side.session:state() == "lost" and not interrupt.reason() and side:ping() then
+    side.probe = run_probe()
+  end
+  for name, target in pairs(side.targets) do
+    target.probe = probe.run(side.executor:at(name))
   end
 end
 
 ---@param sides benchbox.Side[]
+---@param save benchbox.Save
 ---@return boolean complete
-function serial.run(sides)
-  local settings = sides[1].blueprint.settings
-  progress.wait_until(settings.start_at_ns)
-  local passes, warm_until_ns = 0, clock.now_ns() + (settings.warmup.seconds or 0) * 1e9
-  while passes < (settings.warmup.passes or 0) or clock.now_ns() < warm_until_ns do
-    if not run_pass(sides, -passes) then return false end
-    passes = passes + 1
-  end
-  local started_ns, round, complete = clock.now_ns(), 0, true
-  local function wants_more()
-    if round < settings.iterations then return true end
-    return settings.open_ended
-      and (round % 2 == 1 or round < MOST_ROUNDS and clock.now_ns() - started_ns < EXTRA_ROUNDS_NS)
-  end
-  while complete and wants_more() do
-    round = round + 1
-    complete = run_pass(sides, round)
-  end
+function serial.run(sides, save)
+  local settings = sides[1].run_spec.settings
   for _, side in ipairs(sides) do
-    side.durations_ns.measure = clock.now_ns() - started_ns
+    side.samples = records.new("iteration", "ns")
+    if side.observation_is_stale and not side:takes_turns() then side:observe() end
   end
-  return complete
+  collector.calm()
+  progress.wait_until(settings.start_at_ns)
+  local complete = settings.in_blocks or warm_up(settings, function(pass) return run_pass(sides, pass, do_not_save) end)
+  local finish_counting = complete and evidence.count_serial(sides)
+  local read_metrics, unmetered
+  if complete and #sides == 1 then
+    read_metrics, unmetered = meter.start(sides[1])
+  end
+  local probes = tables.map(settings.link_probe and sides or {}, function(side) return probe.prepare(side.executor) end)
+  local started_ns = clock.now_ns()
+  for _, side in ipairs(complete and sides or {}) do
+    side.durations_ns.measure, side.measuring_since_ns, side.noted = 0, started_ns, {}
+  end
+  local measure = settings.cold and run_from_cold or settings.in_blocks and run_in_blocks or run_interleaved
+  local catch_up
+  if complete then
+    complete, catch_up = measure(sides, save, unmetered)
+  end
+  local ended_ns, paused = clock.now_ns(), pauses.since(started_ns)
+  for index, run_probe in ipairs(probes) do
+    probe_links(sides[index], run_probe)
+  end
+  if catch_up then catch_up() end
+  for _, side in ipairs(sides[1].measuring_since_ns and sides or {}) do
+    side.durations_ns.measure = ended_ns - started_ns
+    side.outages, side.client_pauses = gaps.of(side.waits, started_ns), gaps.of(paused, started_ns)
+  end
+  if finish_counting then finish_counting() end
+  for _, side in ipairs(sides[1].measuring_since_ns and sides or {}) do
+    side.metrics = read_metrics and read_metrics(side.noted) or side.metrics or meter.list(side, side.noted)
+    -- A query or its hooks may have changed a setting.
+    if complete and side.adapter.settings and not side:takes_turns() and may_change_settings(side) then
+      side:observe()
+    end
+    if complete then serial.check_remaining(side) end
+  end
+  return complete and not interrupt.reason()
+end
+
+---@param side benchbox.Side
+---@return integer[] indexes Of the queries whose values are still to be checked.
+function serial.unchecked(side)
+  local timed_out = {}
+  for _, sample in ipairs(records.distinct(side.samples)) do
+    if sample.problem and sample.problem.class == "timeout" then timed_out[sample.id] = true end
+  end
+  return tables.map(side.executor.queries, function(query, index)
+    local is_wanted = answer.needs_values(query.expect)
+      or answers.is_wanted(side, query.id) and answers.only_reads(side, query)
+    return is_wanted and not side.verdicts[query.id] and not timed_out[query.id] and index or nil
+  end)
+end
+
+---Only a group knows where such a query runs, or with which values.
+---@param side benchbox.Side
+---@param query benchbox.ReadyQuery
+---@return boolean
+local function needs_its_group(side, query)
+  for _, stage in ipairs(side.run_spec.settings.stages or {}) do
+    for _, group in ipairs(stage.groups) do
+      local runs_it = not group.queries or tables.find(group.queries, query.id)
+      if runs_it and (group.deferred or group.on and not query.on) then return true end
+    end
+  end
+  return false
 end
 
 ---Checks the values that no warm-up has seen, with one more execution. A write is never run an extra time.
 ---@param side benchbox.Side
 function serial.check_remaining(side)
-  local pending = {}
-  for _, query in ipairs(side.session.queries) do
-    local unseen = answer.needs_values(query.expect) and not side.verdicts[query.id]
-    if unseen and only_reads(side, query) and not query.block then pending[#pending + 1] = query end
-  end
-  for _, sample in ipairs(side.samples) do
-    for index = #pending, 1, -1 do
-      if sample.id == pending[index].id and sample.problem and sample.problem.class == "timeout" then
-        table.remove(pending, index)
-      end
-    end
-  end
+  local pending = tables.map(serial.unchecked(side), function(index)
+    local query = side.executor.queries[index]
+    return answers.only_reads(side, query) and not query.block and not needs_its_group(side, query) and index or nil
+  end)
   if not pending[1] or interrupt.reason() then return end
   side:within_variant(function()
-    for _, query in ipairs(pending) do
-      seed(side, query, 0)
-      take(side, query, 0, true)
+    for _, index in ipairs(pending) do
+      sampling.take(side, index, 0)
     end
   end)
 end

@@ -1,28 +1,20 @@
 ---How to run: the command line laid over the scenario, laid over the defaults.
-local failure = require("benchbox.failure")
-local scenario = require("benchbox.scenario")
-local shape = require("benchbox.shape")
-local system = require("benchbox.system")
-local units = require("benchbox.units")
+local contexts = require("benchbox.run.context")
+local exit = require("benchbox.util.exit")
+local plan = require("benchbox.run.load.plan")
+local scenario_options = require("benchbox.scenario.options")
+local tables = require("benchbox.util.tables")
+local tags = require("benchbox.result.tags")
+local traffic = require("benchbox.scenario.traffic")
+local units = require("benchbox.util.units")
 
 local settings = {}
 
 local DEFAULT_TIMEOUT_SECONDS <const> = 600
-local DEFAULT_DURATION_SECONDS <const> = 10
-local LEAST_LOAD_TIMEOUT_SECONDS <const> = 30
-local MOST_DEFAULT_THREADS <const> = 16
-local MOST_CONNECTIONS <const> = 100000
 local LEAST_ROUNDS <const> = 10
+local BLOCKS <const> = 2 -- For each side, so that neither is always the first.
 
----@class benchbox.Stage
----@field connections integer
----@field threads integer
----@field seconds? number
----@field requests? integer This shard's share.
----@field all_requests? integer
----@field rate? number This shard's share.
----@field prepared boolean
----@field timeout number
+---@alias benchbox.PlannedEvent { id: string, at_s: number, every_s?: number, on?: string }
 
 ---Plain data.
 ---@class benchbox.Settings
@@ -36,10 +28,19 @@ local LEAST_ROUNDS <const> = 10
 ---@field timeout number
 ---@field phases { setup?: true, run?: true, teardown?: true }
 ---@field stages? benchbox.Stage[] For a load test.
+---@field sweep? { group: string, name: string, place: integer, places: integer, suffix: string } Its place in one.
+---@field find_rate? boolean
+---@field cold? boolean
+---@field explain? boolean
+---@field monitor? boolean Nil leaves it to the platform.
+---@field in_blocks? boolean Sides take a few long turns.
+---@field events benchbox.PlannedEvent[]
+---@field thresholds table<string, table<string, number>>
 ---@field shard { index: integer, count: integer }
 ---@field start_at_ns? integer
 ---@field link_probe boolean
 ---@field locality benchbox.LocalityOptions
+---@field tags? benchbox.Tags
 ---@field confirmed boolean Billed loads need no asking.
 
 ---@param warmup integer|string
@@ -49,102 +50,99 @@ local function read_warmup(warmup)
   return passes and { passes = passes } or { seconds = units.seconds(warmup) }
 end
 
----Later layers win, and `duration` and `requests` displace each other.
----@param ... benchbox.LoadSpec
----@return benchbox.LoadSpec
-local function layer(...)
-  local merged = {}
-  for _, spec in ipairs({ ... }) do
-    if spec.duration or spec.requests then
-      merged.duration, merged.requests = nil, nil
-    end
-    merged = shape.merge(merged, spec)
+---@param written? table<string|integer, table<string, number>>
+---@param typed { name: string, key: string, limit: number }[]
+---@param is_judged fun(name: string): boolean
+---@return table<string, table<string, number>>
+local function settle_thresholds(written, typed, is_judged)
+  local limits = {}
+  for name, own in pairs(written or {}) do
+    limits[tostring(name)] = tables.merge(own)
   end
-  return merged
+  for _, each in ipairs(typed) do
+    limits[each.name] = tables.merge(limits[each.name], { [each.key] = each.limit })
+  end
+  for name in pairs(limits) do
+    limits[name] = is_judged(name) and limits[name] or nil
+  end
+  return limits
 end
 
----@param spec benchbox.LoadSpec
----@param args table
----@param streams boolean
----@param shard { index: integer, count: integer }
----@return benchbox.Stage
-local function settle_stage(spec, args, streams, shard)
-  local connections = math.tointeger(spec.connections or spec.threads or 1) --[[@as integer]]
-  if connections > MOST_CONNECTIONS then failure.usage("one client makes at most %d connections", MOST_CONNECTIONS) end
-  local seconds = units.seconds(spec.duration) or not (spec.requests or streams) and DEFAULT_DURATION_SECONDS or nil
-  if spec.requests and spec.requests < shard.count then failure.usage("there are fewer requests than shards") end
-  -- A silent server must not hold a short test for ten minutes.
-  local timeout = seconds and not streams and math.max(seconds, LEAST_LOAD_TIMEOUT_SECONDS) or DEFAULT_TIMEOUT_SECONDS
-  return {
-    connections = connections,
-    threads = math.tointeger(math.min(connections, spec.threads or math.min(system.cpu_count(), MOST_DEFAULT_THREADS))),
-    seconds = seconds,
-    requests = spec.requests and math.tointeger((spec.requests + shard.count - shard.index) // shard.count),
-    all_requests = math.tointeger(spec.requests),
-    rate = spec.rate and spec.rate / shard.count,
-    prepared = spec.prepared or false,
-    timeout = args.timeout or math.min(timeout, DEFAULT_TIMEOUT_SECONDS),
-  }
-end
-
----@param args table
----@param definition benchbox.Scenario
----@param shard { index: integer, count: integer }
----@return benchbox.Stage[]?
-local function settle_stages(args, definition, shard)
-  local typed = {}
-  for _, name in ipairs({ "connections", "threads", "duration", "requests", "rate" }) do
-    typed[name] = args[name]
-  end
-  if typed.duration and typed.requests then failure.usage("give --duration or --requests, not both") end
-  if not (next(typed) or definition.load) then
-    local stray = args.shard and "--shard" or args.prepared ~= nil and "--prepared"
-    if stray then failure.usage("%s is for a load test; add --connections or --duration", stray) end
-    return nil
-  end
-  typed.prepared = args.prepared
-  local stages, load = {}, definition.load or {}
-  for index, stage in ipairs(load.stages or { {} }) do
-    stages[index] = settle_stage(layer(load, stage, typed), args, definition.stream ~= nil, shard)
-  end
-  return stages
+---@param event benchbox.Event
+---@return benchbox.PlannedEvent
+local function settle_event(event)
+  return { id = event.id, at_s = units.seconds(event.at) or 0, every_s = units.seconds(event.every), on = event.on }
 end
 
 ---@param args table The run command's, converted.
 ---@param definition benchbox.Scenario
+---@param source benchbox.Source
+---@param target benchbox.Target The side's, as is the next.
+---@param variant? benchbox.Variant
 ---@return benchbox.Settings
-function settings.settle(args, definition)
+function settings.settle(args, definition, source, target, variant)
   local shard = args.shard or { index = 1, count = 1 }
   local interleaved = (args.vs or definition.variants) ~= nil
-  if args.vs and definition.variants then
-    failure.usage("this scenario has variants, so it cannot take --vs as well")
-  end
-  if args.shard and interleaved then failure.usage("an interleaved comparison cannot be sharded") end
+  if args.vs and definition.variants then exit.usage("this scenario has variants, so it cannot take --vs as well") end
+  if args.shard and interleaved then exit.usage("an interleaved comparison cannot be sharded") end
   if args.shard and args.phases and (args.phases.setup or args.phases.teardown) then
-    failure.usage("shards run only the run phase; do --phases setup once before them, and --phases teardown after")
+    exit.usage("shards run only the run phase; do --phases setup once before them, and --phases teardown after")
   end
-  local stages = settle_stages(args, definition, shard)
+  if args.order and not interleaved then exit.usage("--order needs --vs, or a scenario with variants") end
+  if args.cold and tonumber(args.warmup or 0) ~= 0 then exit.usage("--cold has no warm-up") end
+  local basics = {
+    scale = (args.scale or definition.scale or 1) + 0.0,
+    options = scenario_options.settle(definition, args.set),
+    seed = args.seed or 1,
+    phases = args.phases or args.shard and { run = true } or { setup = true, run = true, teardown = true },
+    shard = shard,
+  }
+  local ctx = contexts.new({ settings = basics, target = target }, 1)
+  ctx.options = tables.merge(ctx.options, scenario_options.of_variant(definition, variant))
+  local function resolve(key) return traffic.resolve(definition, key, source, ctx) end
+  local stages, in_blocks = plan.settle(args, resolve("load"), definition.stream ~= nil, shard), args.order == "blocks"
+  -- The first shard alone reads the server, and a `value` metric may need what it reads.
+  local metrics, asks_server = definition.metrics or {}, false
+  for _, metric in pairs(metrics) do
+    asks_server = asks_server or metric.sql ~= nil
+  end
+  local function is_judged(name)
+    return shard.index == 1 or not (asks_server and metrics[name] and not metrics[name].kind)
+  end
   if stages and args.iterations and not interleaved then
-    failure.usage("--iterations is for a serial run; a load test takes --duration or --requests")
+    exit.usage("--iterations is for a serial run; a load test takes --duration or --requests")
   end
   local iterations = definition.iterations or 3
-  return {
-    scale = (args.scale or definition.scale or 1) + 0.0,
-    options = scenario.options(definition, args.set),
+  local rounds = stages and in_blocks and BLOCKS or math.max(iterations, LEAST_ROUNDS)
+  return tables.merge(basics, {
     queries = args.queries,
-    warmup = read_warmup(args.warmup or definition.warmup or 1),
-    iterations = math.tointeger(args.iterations or interleaved and math.max(iterations, LEAST_ROUNDS) or iterations),
-    open_ended = interleaved and not args.iterations,
-    seed = args.seed or 1,
+    warmup = read_warmup(args.cold and 0 or args.warmup or definition.warmup or 1),
+    cold = args.cold,
+    explain = args.explain,
+    monitor = args.monitor,
+    iterations = math.tointeger(args.iterations or interleaved and rounds or iterations),
+    open_ended = interleaved and not (args.iterations or in_blocks),
     timeout = args.timeout or DEFAULT_TIMEOUT_SECONDS,
-    phases = args.phases or args.shard and { run = true } or { setup = true, run = true, teardown = true },
     stages = stages,
-    shard = shard,
+    find_rate = args.find_rate,
+    in_blocks = in_blocks,
+    events = tables.map(resolve("events") or {}, settle_event),
+    thresholds = settle_thresholds(resolve("thresholds"), args.thresholds or {}, is_judged),
     start_at_ns = args.start_at,
     link_probe = not args.no_link_probe,
     locality = { mode = args.locality, cloud = args.client_cloud, region = args.client_region },
+    tags = tags.settle(definition.tags, args.tag),
     confirmed = args.yes or false,
-  }
+  })
+end
+
+---@param definition benchbox.Scenario
+---@return boolean
+function settings.depend_on_side(definition)
+  for _, key in ipairs({ "load", "events", "thresholds" }) do
+    if type(definition[key]) == "function" then return true end
+  end
+  return false
 end
 
 return settings

@@ -1,5 +1,5 @@
 ---Transactions that span several queries: BEGIN as one, and COMMIT or ROLLBACK as a later one.
-local failure = require("benchbox.failure")
+local exit = require("benchbox.util.exit")
 
 local blocks = {}
 
@@ -29,7 +29,7 @@ function blocks.mark(queries)
       open.last, open = query.id, nil
     end
   end
-  if open then failure.usage("query '%s' opens a transaction that no later query ends", open.first) end
+  if open then exit.usage("query '%s' opens a transaction that no later query ends", open.first) end
 end
 
 ---Without its BEGIN, a write that was meant to be rolled back would last.
@@ -42,12 +42,7 @@ function blocks.check_whole(chosen)
   for _, query in ipairs(chosen) do
     local block = query.block
     if block and not (present[block.first] and present[block.last]) then
-      failure.usage(
-        "query '%s' is in a transaction, so --queries needs '%s' and '%s'",
-        query.id,
-        block.first,
-        block.last
-      )
+      exit.usage("query '%s' is in a transaction, so --queries needs '%s' and '%s'", query.id, block.first, block.last)
     end
   end
 end

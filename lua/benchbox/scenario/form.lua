@@ -1,14 +1,18 @@
 ---The form of a scenario, and the messages for one that departs from it.
 local adapters = require("benchbox.platform.adapter")
-local errors = require("benchbox.errors")
-local failure = require("benchbox.failure")
-local script = require("benchbox.script")
-local shape = require("benchbox.shape")
-local suggest = require("benchbox.suggest")
+local errors = require("benchbox.util.errors")
+local options = require("benchbox.scenario.options")
+local places = require("benchbox.scenario.place")
+local suggest = require("benchbox.util.suggest")
+local tables = require("benchbox.util.tables")
+local traffic = require("benchbox.scenario.traffic")
+local validate = require("benchbox.util.validate")
 
 local form = {}
 
----@alias benchbox.Hook fun(db: benchbox.Db, ctx: benchbox.Context): any
+---@alias benchbox.Hook fun(db: benchbox.Db, ctx: benchbox.Context, ...: any): any
+
+---@alias benchbox.AdaptersByTarget { own: benchbox.Adapter, others: table<string, benchbox.Adapter> }
 
 ---@class benchbox.Expectation
 ---@field rows? integer Checked on every execution.
@@ -21,12 +25,16 @@ local form = {}
 ---@class benchbox.Query
 ---@field id string|integer
 ---@field sql? string|table<string, string> By platform, with `default` for the rest.
----@field params? fun(ctx: benchbox.Context): ...
+---@field params? benchbox.ParamsFile|fun(ctx: benchbox.Context, ...: any): ...
 ---@field run? benchbox.Hook
 ---@field before? benchbox.Hook
 ---@field after? benchbox.Hook
 ---@field expect? benchbox.Expectation
+---@field read_only? boolean It may be run again, to check its values.
 ---@field weight? number
+---@field think? benchbox.Pause
+---@field keying? benchbox.Pause
+---@field on? string A target.
 ---@field allow_errors? benchbox.ErrorClass[]
 
 ---@class benchbox.ProbeSpec
@@ -36,15 +44,6 @@ local form = {}
 ---@field timeout? string|number
 ---@field platforms? table<string, benchbox.ProbeSpec>
 
----@class benchbox.LoadSpec
----@field connections? integer
----@field threads? integer
----@field duration? string|number
----@field requests? integer
----@field rate? number Requests a second, over all connections.
----@field prepared? boolean
----@field stages? benchbox.LoadSpec[]
-
 ---@class benchbox.Variant
 ---@field name string
 ---@field options? table<string, any>
@@ -52,33 +51,50 @@ local form = {}
 ---@field setup? benchbox.Hook
 ---@field teardown? benchbox.Hook
 
+---@alias benchbox.Picker fun(ctx: benchbox.Context, weights: integer[], total: integer): fun(): integer
+
+---What only a scenario that stands for another tool's command may have.
+---@class benchbox.ScenarioInternals
+---@field picker? benchbox.Picker Chooses each connection's queries, in place of the mix.
+---@field scale_of? fun(data: table): number The scale that `context` found, which the bundle gets.
+
 ---What a scenario file returns.
 ---@class benchbox.Scenario
----@field queries string|benchbox.Query[]|fun(ctx: benchbox.Context): benchbox.Query[]
+---@field internals? benchbox.ScenarioInternals Not for a file.
+---@field queries benchbox.SqlPaths|benchbox.Query[]|fun(ctx: benchbox.Context): benchbox.SqlPaths|benchbox.Query[], fun(queries: benchbox.Query[])?
 ---@field name? string
 ---@field title? string
 ---@field description? string
+---@field tags? table<string, string|number|boolean>
 ---@field scale? number
----@field options? table<string, string|number|boolean>
+---@field options? table<string, string|number|boolean|benchbox.OptionSpec>
 ---@field platform_options? table<string, table<string, any>> By platform.
 ---@field setup? benchbox.Hook
 ---@field context? benchbox.Hook
 ---@field session? benchbox.Hook
 ---@field teardown? benchbox.Hook
+---@field cold? benchbox.Hook With --cold: empties caches before each query.
 ---@field stream? fun(ctx: benchbox.Context): { id: string|integer, sql?: string }[] What a connection runs under load, instead of the mix.
 ---@field warmup? integer|string
 ---@field iterations? integer
----@field load? benchbox.LoadSpec
----@field thresholds? table<string, table<string, number>>
+---@field load? benchbox.LoadSpec|fun(ctx: benchbox.Context): benchbox.LoadSpec?
+---@field thresholds? table<string, table<string, number>>|fun(ctx: benchbox.Context): table?
+---@field events? benchbox.Event[]|fun(ctx: benchbox.Context): benchbox.Event[]?
+---@field targets? table<string, string|{ platform?: string, profile?: string, options?: table }> Further servers.
+---@field metrics? table<string, benchbox.MetricSpec>
+---@field verify? fun(db: benchbox.Db, ctx: benchbox.Context): any, string? False and the reason, if the data is wrong.
+---@field notes? fun(result: table, ctx: benchbox.Context): string[]? Lines for the summary.
+---@field export? fun(result: table, ctx: benchbox.Context) Runs after the bundle is written.
 ---@field variants? benchbox.Variant[]
 ---@field probe? benchbox.ProbeSpec
 ---@field allow_errors? benchbox.ErrorClass[]
 
 local SCENARIO = {
-  queries = "name|list|function",
+  queries = "name|table|function",
   name = "name",
   title = "name",
   description = "string",
+  tags = "table",
   scale = "positive",
   options = "table",
   platform_options = "table",
@@ -86,11 +102,18 @@ local SCENARIO = {
   context = "function",
   session = "function",
   teardown = "function",
+  cold = "function",
   stream = "function",
   warmup = "count|duration",
   iterations = "positive_count",
-  load = "table",
-  thresholds = "table",
+  load = "table|function",
+  thresholds = "table|function",
+  events = "list|function",
+  targets = "table",
+  metrics = "table",
+  verify = "function",
+  notes = "function",
+  export = "function",
   variants = "list",
   probe = "table",
   allow_errors = "list",
@@ -98,73 +121,25 @@ local SCENARIO = {
 local QUERY = {
   id = "name|count",
   sql = "name|table",
-  params = "function",
+  params = "function|table",
   run = "function",
   before = "function",
   after = "function",
   expect = "table",
+  read_only = "boolean",
   weight = "amount",
+  on = "name",
   allow_errors = "list",
 }
 local EXPECT =
   { rows = "count", value = "any", values = "list", any_order = "boolean", tolerance = "amount", check = "function" }
-local STAGE = {
-  connections = "positive_count",
-  threads = "positive_count",
-  duration = "duration",
-  requests = "positive_count",
-  rate = "positive",
-  prepared = "boolean",
-}
-local THRESHOLD = {
-  median_ms = "amount",
-  p90_ms = "amount",
-  p99_ms = "amount",
-  max_ms = "amount",
-  max_error_rate = "fraction",
-  min_throughput = "amount",
-}
 local VARIANT = { name = "name", options = "table", session = "function", setup = "function", teardown = "function" }
-
----A place in the scenario's text, for messages.
----@class benchbox.Place
----@field source benchbox.Source
----@field marks string[]
-local Place = {}
-Place.__index = Place
-
----@param source benchbox.Source
----@return benchbox.Place
-local function top_of(source) return setmetatable({ source = source, marks = {} }, Place) end
-
----@param key any
----@param mark? string A pattern, where the key itself is not what to look for.
----@return benchbox.Place
-function Place:at(key, mark)
-  local marks = { table.unpack(self.marks) }
-  marks[#marks + 1] = mark or key and script.key_mark(key)
-  return setmetatable({ source = self.source, marks = marks }, Place)
-end
-
----@param format string
----@param ... any
-function Place:refuse(format, ...)
-  failure.usage("%s:%d: %s", self.source.path, script.find_line(self.source.text or "", self.marks), format:format(...))
-end
-
----@param value any
----@param fields table<string, string>
----@param label string
-function Place:check(value, fields, label)
-  local complaint, key = shape.check(value, fields, label)
-  if complaint then self:at(key):refuse("%s", complaint) end
-end
 
 ---@param place benchbox.Place
 ---@param classes? any[]
 local function check_error_classes(place, classes)
   for _, class in ipairs(classes or {}) do
-    if not shape.find(errors.CLASSES, class) then
+    if not tables.find(errors.CLASSES, class) then
       place:at("allow_errors"):refuse("unknown error class '%s'; %s", class, suggest.hint(class, errors.CLASSES))
     end
   end
@@ -177,25 +152,14 @@ end
 ---@param lineage string[]
 local function check_platform_keys(place, by_platform, kinds, lineage)
   local known = { "default", table.unpack(adapters.names()) }
-  for _, name in ipairs(suggest.sorted_keys(by_platform)) do
+  for _, name in ipairs(tables.sorted_keys(by_platform)) do
     if type(name) ~= "string" then place:refuse("each entry here needs a platform's name as its key") end
-    local complaint = shape.mismatch(by_platform[name], kinds)
+    local complaint = validate.mismatch(by_platform[name], kinds)
     if complaint then place:at(name):refuse("the entry for '%s' %s", name, complaint) end
-    if not shape.find(known, name) and not shape.find(lineage, name) then
+    if not tables.find(known, name) and not tables.find(lineage, name) then
       local meant = adapters.name_for(name) ~= name and adapters.name_for(name) or suggest.nearest(name, known)
       if meant then place:at(name):refuse("unknown platform '%s'; did you mean '%s'?", name, meant) end
     end
-  end
-end
-
----@param place benchbox.Place
----@param load benchbox.LoadSpec
-local function check_load(place, load)
-  place:check(load, shape.merge(STAGE, { stages = "list" }), "load")
-  if load.stages and #load.stages == 0 then place:at("stages"):refuse("'stages' is empty") end
-  for index, stage in ipairs({ load, table.unpack(load.stages or {}) }) do
-    if index > 1 then place:at("stages"):check(stage, STAGE, "stage " .. index - 1) end
-    if stage.duration and stage.requests then place:at("requests"):refuse("give 'duration' or 'requests', not both") end
   end
 end
 
@@ -208,11 +172,16 @@ local function check_variants(place, definition)
     place:check(variant, VARIANT, "variant " .. index)
     if not variant.name or seen[variant.name] then place:refuse("variant %d needs a name of its own", index) end
     seen[variant.name] = true
-    local kinds = {}
-    for name, default in pairs(definition.options or {}) do
-      kinds[name] = type(default)
+    local specs, names = options.specs(definition), {}
+    for name in pairs(specs) do
+      names[name] = "any"
     end
-    place:check(variant.options or {}, kinds, ("the options of variant '%s'"):format(variant.name))
+    local label = ("the options of variant '%s'"):format(variant.name)
+    place:check(variant.options or {}, names, label)
+    for name, value in pairs(variant.options or {}) do
+      local complaint = options.check_value(specs[name], value)
+      if complaint then place:at(name):refuse("'%s' in %s %s", name, label, complaint) end
+    end
   end
 end
 
@@ -229,33 +198,33 @@ end
 ---@param definition benchbox.Scenario
 ---@param source benchbox.Source
 function form.check(definition, source)
-  local top = top_of(source)
+  local top = places.top(source)
   top:check(definition, SCENARIO, "the scenario")
   if not definition.queries then top:refuse("the scenario has no 'queries'") end
-  if type(definition.warmup) == "number" and shape.mismatch(definition.warmup, "count") then
+  if type(definition.warmup) == "number" and validate.mismatch(definition.warmup, "count") then
     top:at("warmup"):refuse("'warmup' is a whole number of passes, or a duration such as \"5s\"")
   end
-  for name, default in pairs(definition.options or {}) do
-    local complaint = type(name) ~= "string" and "needs a name" or shape.mismatch(default, "string|number|boolean")
-    if complaint then top:at("options"):at(name):refuse("the option '%s' %s", name, complaint) end
+  for name, written in pairs(definition.options or {}) do
+    local complaint = options.check(name, written)
+    if complaint then top:at("options"):at(name):refuse("%s", complaint) end
+  end
+  for name, value in pairs(definition.tags or {}) do
+    if type(name) ~= "string" then top:at("tags"):refuse('each tag needs a name: tags = { branch = "main" }') end
+    local complaint = validate.mismatch(value, "string|number|boolean")
+    if complaint then top:at("tags"):at(name):refuse("the tag '%s' %s", name, complaint) end
   end
   check_error_classes(top, definition.allow_errors)
-  if definition.load then check_load(top:at("load"), definition.load) end
+  traffic.check(definition, source)
   if definition.variants then check_variants(top:at("variants"), definition) end
-  for id, limits in pairs(definition.thresholds or {}) do
-    local place = top:at("thresholds"):at(id)
-    if THRESHOLD[id] then place:refuse("thresholds go by query id, or under 'all': all = { %s = ... }", id) end
-    place:check(limits, THRESHOLD, ("the thresholds of '%s'"):format(id))
-  end
   if definition.probe then
     local place = top:at("probe")
-    check_probe(place, definition.probe, "the probe", shape.merge(adapters.PROBE_FIELDS, { platforms = "table" }))
+    check_probe(place, definition.probe, "the probe", tables.merge(adapters.PROBE_FIELDS, { platforms = "table" }))
     for name, probe in pairs(definition.probe.platforms or {}) do
       check_probe(place:at(name), probe, ("the probe for '%s'"):format(name), adapters.PROBE_FIELDS)
     end
   end
-  for name, options in pairs(definition.platform_options or {}) do
-    if type(options) ~= "table" then
+  for name, given in pairs(definition.platform_options or {}) do
+    if type(given) ~= "table" then
       top:at("platform_options"):at(name):refuse("platform_options go by platform: postgres = { ... }")
     end
   end
@@ -264,12 +233,17 @@ end
 ---@param place benchbox.Place
 ---@param query benchbox.Query
 ---@param label string
----@param lineage string[]
-local function check_query(place, query, label, lineage)
-  place:check(query, QUERY, label)
+---@param by_target benchbox.AdaptersByTarget
+local function check_query(place, query, label, by_target)
+  place:check(query, tables.merge(QUERY, traffic.PAUSE_FIELDS), label)
+  traffic.check_pauses(place, query, label)
+  traffic.require_known(place, label, "target", query.on, tables.sorted_keys(by_target.others))
+  local lineage = (by_target.others[query.on] or by_target.own).lineage
   if not query.id then place:refuse("%s needs an 'id'", label) end
   if (query.sql == nil) == (query.run == nil) then place:refuse("%s needs either 'sql' or 'run'", label) end
-  if query.run and query.params then place:at("params"):refuse("%s has 'params', which only go with 'sql'", label) end
+  if query.run and type(query.params) == "function" then
+    place:at("params"):refuse("%s has 'params', which only go with 'sql' unless they are a file", label)
+  end
   check_error_classes(place, query.allow_errors)
   local sql, expect = query.sql, query.expect
   if type(sql) == "table" then
@@ -285,32 +259,47 @@ local function check_query(place, query, label, lineage)
   if not (checks_values or expect.rows) then place:refuse("the expectation of %s checks nothing", label) end
   if query.run and checks_values then place:refuse("a 'run' hook checks its own values, with assert") end
   for _, row in ipairs(expect.values or {}) do
-    if not shape.is_list(row) then
+    if not tables.is_list(row) then
       place:at("values"):refuse("'values' is a list of rows, with benchbox.null for NULL")
     end
+  end
+end
+
+---@param by_platform table Of paths, or of lists of them.
+---@param source benchbox.Source
+---@param lineage string[]
+function form.check_paths(by_platform, source, lineage)
+  local place = places.top(source):at("queries")
+  check_platform_keys(place, by_platform, "name|list", lineage)
+  for _, given in pairs(by_platform) do
+    for index = 1, type(given) == "table" and math.max(#given, 1) or 0 do
+      if type(given[index]) ~= "string" or not given[index]:find("[./]") then
+        place:refuse("a list holds either queries, as in { id = ..., sql = ... }, or the paths of SQL files")
+      end
+    end
+  end
+  if not (adapters.pick(by_platform, lineage) or by_platform.default) then
+    place:refuse("'queries' has no files for %s, and no 'default'", lineage[1])
   end
 end
 
 ---@param queries any
 ---@param definition benchbox.Scenario
 ---@param source benchbox.Source
----@param lineage string[]
-function form.check_queries(queries, definition, source, lineage)
-  local top, ids = top_of(source), {}
+---@param by_target benchbox.AdaptersByTarget
+function form.check_queries(queries, definition, source, by_target)
+  local top, lineage = places.top(source), by_target.own.lineage
   local place = top:at("queries")
-  if not shape.is_list(queries) or #queries == 0 then place:refuse("'queries' must be a list of at least one query") end
+  if not tables.is_list(queries) or #queries == 0 then
+    place:refuse("'queries' must be a list of at least one query")
+  end
   local seen = {}
   for index, query in ipairs(queries) do
     local id = type(query) == "table" and query.id and tostring(query.id)
     local here = place:at(nil, id and "id%s*=%s*[\"']?" .. id:gsub("%p", "%%%0") .. "%f[^%w_]" or nil)
-    check_query(here, query, id and ("query '%s'"):format(id) or "query " .. index, lineage)
+    check_query(here, query, id and ("query '%s'"):format(id) or "query " .. index, by_target)
     if seen[id] then here:refuse("two queries have the id '%s'", id) end
-    seen[tostring(id)], ids[index] = true, id
-  end
-  for id in pairs(definition.thresholds or {}) do
-    if id ~= "all" and not seen[tostring(id)] then
-      top:at("thresholds"):at(id):refuse("a threshold names the unknown query '%s'; %s", id, suggest.hint(id, ids))
-    end
+    seen[tostring(id)] = true
   end
   check_platform_keys(top:at("probe"), definition.probe and definition.probe.platforms or {}, "table", lineage)
   check_platform_keys(top:at("platform_options"), definition.platform_options or {}, "table", lineage)

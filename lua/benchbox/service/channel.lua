@@ -1,13 +1,13 @@
 ---Requests to one service: its credentials and tokens, retries, and limits on what comes back.
 local address = require("benchbox.environment.address")
 local clock = require("benchbox.clock")
-local errors = require("benchbox.errors")
+local errors = require("benchbox.util.errors")
 local http = require("benchbox.http")
 local json = require("benchbox.json")
 local privacy = require("benchbox.privacy")
 local replies = require("benchbox.service.replies")
-local shape = require("benchbox.shape")
 local system = require("benchbox.system")
+local tables = require("benchbox.util.tables")
 local urls = require("benchbox.url")
 
 local channel = {}
@@ -51,11 +51,6 @@ local RENEWAL_LEAD_SECONDS <const> = 300
 ---@field finish fun(self: benchbox.Sink, reply: benchbox.Reply) Sets the reply's `json`, `count` and `body`.
 ---@field spent? boolean Rows were handed on, so the request cannot be made again.
 
----@class benchbox.Origin
----@field host string
----@field port integer
----@field tls boolean
-
 ---@class benchbox.ServiceChannel
 ---@field service benchbox.Service
 ---@field endpoint string Without a final slash.
@@ -70,16 +65,8 @@ Channel.__index = Channel
 ---@param url string
 ---@return benchbox.Origin
 local function origin_of(url)
-  local scheme, host, port = url:match("^(%a+)://%[([%x:.]+)%](:?%d*)%f[/?%z]")
-  if not scheme then
-    scheme, host, port = url:match("^(%a+)://([%w._-]+)(:?%d*)%f[/?%z]")
-  end
-  scheme = scheme and scheme:lower()
-  if scheme ~= "http" and scheme ~= "https" then
-    error(errors.new("connection", "a URL must be http:// or https:// and a host, with no user or password"))
-  end
-  local tls = scheme == "https"
-  return { host = host:lower(), port = math.tointeger(tonumber(port:sub(2))) or tls and 443 or 80, tls = tls }
+  return http.origin(url)
+    or error(errors.new("connection", "a URL must be http:// or https:// and a host, with no user or password"))
 end
 
 ---@param options table The platform's.
@@ -115,7 +102,7 @@ function Channel:refresh()
   if not self.service.token or self.token and clock.now_ns() < self.renew_at_ns then return end
   local asked_ns = clock.now_ns()
   local token, seconds = self.service.token(self)
-  if type(token) ~= "string" or token == "" then error(errors.new("permission", "signing in gave no token")) end
+  if type(token) ~= "string" or token == "" then errors.raise("permission", "signing in gave no token") end
   privacy.secret(token)
   seconds = tonumber(seconds) or math.huge
   self.token, self.renew_at_ns = token, asked_ns + (seconds - math.min(seconds / 2, RENEWAL_LEAD_SECONDS)) * 1e9
@@ -124,12 +111,12 @@ end
 ---@param self benchbox.ServiceChannel
 ---@param request benchbox.Request
 ---@return benchbox.HttpRequest wire Without credentials.
----@return boolean at_home
+---@return boolean to_endpoint
 local function compose(self, request)
   local url = request.url or self.endpoint .. (request.path or "/")
   local origin = request.url and origin_of(url) or self.origin
-  if not (origin.tls or self.service.plain_http or origin.host == "localhost" or address.is_loopback(origin.host)) then
-    error(errors.new("permission", ("credentials are not sent to %s over plain HTTP; use TLS"):format(origin.host)))
+  if not (origin.tls or self.service.plain_http or address.is_loopback(origin.host)) then
+    errors.raise("permission", "credentials are not sent to %s over plain HTTP; use TLS", origin.host)
   end
   if request.query and next(request.query) then
     url = url .. (url:find("?") and "&" or "?") .. urls.query(request.query)
@@ -163,7 +150,7 @@ local function exchange(client, wire, max_body, sink)
     begun = response
     if sink and response.status // 100 == 2 then return sink:feed(chunk) end
     pieces[#pieces + 1], size = chunk, size + #chunk
-    if size > max_body then error(errors.new("resource", ("the reply is longer than %d bytes"):format(max_body))) end
+    if size > max_body then errors.raise("resource", "the reply is longer than %d bytes", max_body) end
   end
   local response, problem = client:request(wire)
   local reply = response or begun --[[@as benchbox.Reply?]]
@@ -184,7 +171,7 @@ end
 ---@return benchbox.Error? problem
 ---@return benchbox.Again? again
 ---@return integer? most_retries
-local function verdict(request, judge, reply, broken)
+local function find_failure(request, judge, reply, broken)
   if reply then
     local problem, again = judge(reply)
     if problem then return problem, again, request.patient and math.maxinteger or BUSY_RETRIES end
@@ -222,21 +209,21 @@ end
 ---@return benchbox.Reply
 ---@return integer retries
 function Channel:send(request, open_sink)
-  local service, base, at_home = self.service, compose(self, request)
-  local signed = at_home and not request.anonymous
+  local service, base, to_endpoint = self.service, compose(self, request)
+  local signed = to_endpoint and not request.anonymous
   local judge = request.judge or signed and service.judge or replies.judge
   local repeatable, renewed, attempt =
     request.repeatable or request.repeatable == nil and base.method == "GET", false, 1
   while true do
-    local wire, sink = shape.merge(base), open_sink and open_sink()
-    wire.headers = shape.merge(base.headers, signed and service.headers or nil, request.headers)
+    local wire, sink = tables.merge(base), open_sink and open_sink()
+    wire.headers = tables.merge(base.headers, signed and service.headers or nil, request.headers)
     if signed then
       if not self.token then self:refresh() end
       (service.authorize or as_bearer)(wire, self.token, attempt)
     end
     local reply, broken = exchange(self.client, wire, request.max_body or MAX_BODY_BYTES, sink)
-    if reply and at_home then self.address = reply.address end
-    local problem, again, most_retries = verdict(request, judge, reply, broken)
+    if reply and to_endpoint then self.address = reply.address end
+    local problem, again, most_retries = find_failure(request, judge, reply, broken)
     if not problem then
       ---@cast reply -nil
       return reply, attempt - 1 + (reply.retries or 0)

@@ -1,14 +1,18 @@
 ---What platforms that speak HTTP have in common. An adapter describes its protocol, and gets a connection.
 ---In the protocol's functions a failure is raised, as a benchbox.Error; the connection returns it.
+local address = require("benchbox.environment.address")
 local channels = require("benchbox.service.channel")
 local clock = require("benchbox.clock")
 local crypto = require("benchbox.crypto")
-local errors = require("benchbox.errors")
+local errors = require("benchbox.util.errors")
+local http = require("benchbox.http")
+local metadata = require("benchbox.service.metadata")
 local privacy = require("benchbox.privacy")
 local replies = require("benchbox.service.replies")
-local shape = require("benchbox.shape")
+local staging = require("benchbox.service.staging")
 local statements = require("benchbox.service.statement")
 local system = require("benchbox.system")
+local tables = require("benchbox.util.tables")
 
 local service = {}
 
@@ -98,7 +102,7 @@ end
 ---@return benchbox.ConnectionInfo
 function Connection:info()
   local channel, own = self.channel, self.protocol.info or {}
-  return shape.merge({
+  return tables.merge({
     host = channel.origin.host,
     address = channel.address,
     port = channel.origin.port,
@@ -121,9 +125,9 @@ Connection.__close = Connection.close
 ---@param own table<string, benchbox.OptionSpec|false>
 ---@return table<string, benchbox.OptionSpec>
 function service.options(own)
-  local all = shape.merge(OPTIONS)
+  local all = tables.merge(OPTIONS)
   for name, spec in pairs(own) do
-    all[name] = spec and shape.merge(OPTIONS[name], spec) or nil
+    all[name] = spec and tables.merge(OPTIONS[name], spec) or nil
   end
   return all
 end
@@ -166,7 +170,7 @@ function service.settings(text)
   local settings = {}
   for pair in (text or ""):gsub(",(%s*[%w_.]+%s*=)", "\0%1"):gmatch("[^\0]+") do
     local name, value = pair:match("^%s*([%w_.]+)%s*=%s*(.-)%s*$")
-    if not name then error(errors.new("other", "the option 'settings' takes NAME=VALUE,NAME=VALUE")) end
+    if not name then errors.raise("other", "the option 'settings' takes NAME=VALUE,NAME=VALUE") end
     settings[name] = value
   end
   return settings
@@ -178,7 +182,7 @@ end
 ---@param more benchbox.Request
 ---@return benchbox.Request
 function service.link(url, headers, more)
-  privacy.identifier("host", url:match("^%a+://([^/:?]+)"))
+  privacy.identifier("host", (http.origin(url) or {}).host)
   local function judge(reply)
     if reply.status // 100 == 2 then return nil end
     -- Only a refusal can echo them, and a long run has too many links to remember them all.
@@ -191,7 +195,7 @@ function service.link(url, headers, more)
     local problem, again = replies.judge(reply)
     return problem, reply.status == 500 and "unknown" or again
   end
-  return shape.merge({ url = url, headers = headers, anonymous = true, repeatable = true, judge = judge }, more)
+  return tables.merge({ url = url, headers = headers, anonymous = true, repeatable = true, judge = judge }, more)
 end
 
 ---An Authorization header, kept out of all output.
@@ -205,25 +209,30 @@ function service.basic(user, password)
 end
 
 service.dig = replies.dig
+service.seconds_until = replies.seconds_until
 service.text = replies.text
 service.class_of_state = replies.class_of_state
 service.judge = replies.judge
 service.failure = replies.failure
 service.pause = statements.pause
+service.staging = staging
+service.ask_metadata = metadata.ask
+service.is_loopback = address.is_loopback
 
 ---For an adapter's `observe`, whose `observe_timeout` should allow `seconds` for each call of `try`. That gives what
 ---its function gives, or nil after a failure or that time; the observation is then marked as incomplete.
----@param collect fun(try: fun(fn: function, ...: any): any): benchbox.Observation
+---@param collect fun(try: (fun(fn: function, ...: any): any), ...: any): benchbox.Observation
 ---@param seconds? number 1 unless given.
+---@param ... any For `collect`.
 ---@return benchbox.Observation
-function service.observe(collect, seconds)
+function service.observe(collect, seconds, ...)
   local error_class
   local observation = collect(function(fn, ...)
     local ok, found = clock.within(seconds or OBSERVE_SECONDS, pcall, fn, ...)
     if ok then return found end
     error_class = error_class or errors.from(found, "other").class
     return nil
-  end)
+  end, ...)
   observation.error_class = observation.error_class or error_class
   return observation
 end

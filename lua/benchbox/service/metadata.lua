@@ -1,6 +1,6 @@
 ---Asks a cloud's metadata service for credentials. Only an option of the user's may lead here.
 local clock = require("benchbox.clock")
-local errors = require("benchbox.errors")
+local errors = require("benchbox.util.errors")
 local http = require("benchbox.http")
 local imds = require("benchbox.imds")
 
@@ -10,9 +10,7 @@ local SECONDS <const> = 5
 local REPLY_BYTES <const> = 64 << 10
 
 ---@param reason any
-local function refuse(reason)
-  error(errors.new("permission", ("no credentials from the metadata service: %s"):format(reason)))
-end
+local function refuse(reason) errors.raise("permission", "no credentials from the metadata service: %s", reason) end
 
 ---Raises unless the answer is HTTP 200.
 ---@param service "aws"|"ecs"|"gcp"

@@ -1,7 +1,10 @@
 ---What a reply means: success, or an error of some class and whether to try again.
-local errors = require("benchbox.errors")
+local clock = require("benchbox.clock")
+local connection = require("benchbox.connection")
+local errors = require("benchbox.util.errors")
 local null = require("benchbox.system").null
 local privacy = require("benchbox.privacy")
+local units = require("benchbox.util.units")
 
 local replies = {}
 
@@ -53,24 +56,12 @@ function replies.dig(document, ...)
   return document
 end
 
----By SQLSTATE, or by its first two characters.
----@type table<string, benchbox.ErrorClass>
-local STATES = {
-  ["0A"] = "unsupported",
-  ["22"] = "data",
-  ["23"] = "constraint",
-  ["28"] = "permission",
-  ["40001"] = "serialization",
-  ["42"] = "syntax",
-  ["42501"] = "permission",
-  ["53"] = "resource",
-  ["54"] = "resource",
-}
-
 ---@param sqlstate any
 ---@return benchbox.ErrorClass
 function replies.class_of_state(sqlstate)
-  return type(sqlstate) == "string" and (STATES[sqlstate] or STATES[sqlstate:sub(1, 2)]) or "other"
+  local class = type(sqlstate) == "string" and connection.class_of_sqlstate(sqlstate) or "other"
+  -- Services use these states for other faults, such as a missing warehouse, and the session lives on.
+  return (class == "connection" or class == "timeout") and "other" or class
 end
 
 ---@param field any Of a reply, where it may be absent, empty or null.
@@ -113,23 +104,21 @@ function replies.judge(reply)
   return replies.failure(CLASSES[status] or "other", message, status), AGAIN[status]
 end
 
-local MONTHS <const> = "JanFebMarAprMayJunJulAugSepOctNovDec"
-
----@param text? string Such as "Sun, 06 Nov 1994 08:49:37 GMT".
----@return integer? seconds Good for differences only, since the time zone is ignored.
-local function read_date(text)
-  local day, month, year, hour, min, sec = (text or ""):match("(%d%d) (%u%l%l) (%d%d%d%d) (%d%d):(%d%d):(%d%d)")
-  local at = month and MONTHS:find(month, 1, true)
-  return at and os.time({ year = year, month = (at + 2) // 3, day = day, hour = hour, min = min, sec = sec })
-end
-
 ---@param reply benchbox.Reply
 ---@return number seconds What Retry-After asks for; 0 without it.
 function replies.retry_after(reply)
   local asked = reply.headers["retry-after"] or ""
   if asked:find("^%d+%.?%d*$") then return tonumber(asked) or 0 end
-  local moment, now = read_date(asked), read_date(reply.headers.date) or os.time(os.date("!*t") --[[@as osdateparam]])
-  return moment and math.max(moment - now, 0) or 0
+  local moment, now = units.parse_http_date(asked), units.parse_http_date(reply.headers.date) or clock.unix_ns()
+  return moment and math.max(moment - now, 0) / 1e9 or 0
+end
+
+---@param timestamp any In ISO 8601, such as a credential's expiry. Without an offset it is in UTC.
+---@return number? seconds From now.
+function replies.seconds_until(timestamp)
+  local bare = tostring(timestamp):match("^[%d-]+T[%d:.]+")
+  local moment = bare and (units.parse_timestamp(timestamp) or units.parse_timestamp(bare .. "Z"))
+  return moment and (moment - clock.unix_ns()) / 1e9
 end
 
 return replies

@@ -3,7 +3,7 @@ local clock = require("benchbox.clock")
 local crypto = require("benchbox.crypto")
 local gzip = require("benchbox.gzip")
 local system = require("benchbox.system")
-local terminal = require("benchbox.terminal")
+local terminal = require("benchbox.util.terminal")
 
 local staging = {}
 
@@ -16,7 +16,7 @@ local REMOVE_SECONDS <const> = 20
 ---@field header? string The first line of each part, with its line break.
 ---@field convert? fun(chunk: string): string From load CSV to another format.
 
----@class benchbox.Part
+---@class benchbox.StagedPart
 ---@field number integer From 1.
 ---@field body string
 ---@field rows integer
@@ -46,7 +46,7 @@ function staging.new_marker() return "null" .. crypto.hex(system.random_bytes(6)
 ---An iterator over parts. A source with no rows has none.
 ---@param source benchbox.RowSource
 ---@param format benchbox.PartFormat
----@return fun(): benchbox.Part?
+---@return fun(): benchbox.StagedPart?
 function staging.parts(source, format)
   local number, ended, waiting, waiting_rows = 0, false, nil, 0
   local function peek()
@@ -76,7 +76,7 @@ function staging.parts(source, format)
 end
 
 ---@class benchbox.StagingPlan: benchbox.PartFormat
----@field put fun(part: benchbox.Part) Raises on failure. Each call has the statement timeout.
+---@field put fun(part: benchbox.StagedPart) Raises on failure. Each call has the statement timeout.
 ---@field remove fun(count: integer) Removes parts 1 to `count`, the last of which may not exist. Raises on failure.
 ---@field place string Where the parts are, for the warning if they cannot be removed.
 

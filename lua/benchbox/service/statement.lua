@@ -1,7 +1,7 @@
 ---One statement on its way: its clock, its polls and its rows.
 local cells = require("benchbox.service.cells")
 local clock = require("benchbox.clock")
-local errors = require("benchbox.errors")
+local errors = require("benchbox.util.errors")
 local json = require("benchbox.json")
 local json_stream = require("benchbox.json_stream")
 
@@ -61,7 +61,7 @@ local function deliver(self, layout, element)
   local given = type(element) == "table" and layout.cells and layout.cells(element) or element
   self.readers = self.readers or cells.readers(self.columns or {})
   if type(given) ~= "table" or #given ~= #self.readers then
-    error(errors.new("other", "the server sent a row that does not match its columns"))
+    errors.raise("other", "the server sent a row that does not match its columns")
   end
   local row = {}
   for index, read in ipairs(self.readers) do
@@ -110,9 +110,7 @@ function Page:take(element)
     self.spent = true
     return deliver(self.statement, self.layout, element)
   end
-  if self.bytes > HELD_BYTES then
-    error(errors.new("resource", "the server sent too many rows before their columns"))
-  end
+  if self.bytes > HELD_BYTES then errors.raise("resource", "the server sent too many rows before their columns") end
   self.held[#self.held + 1] = element
 end
 
@@ -200,7 +198,7 @@ function Statement:read(text, layout)
   local page, reply = new_page(self, layout), {}
   page:feed(text)
   page:finish(reply)
-  if not reply.json then error(errors.new("connection", "the server's rows are not a whole JSON document")) end
+  if not reply.json then errors.raise("connection", "the server's rows are not a whole JSON document") end
   page:accept(reply)
 end
 

@@ -1,8 +1,11 @@
 ---A bundle, for a person to read.
+local caveats = require("benchbox.result.caveats")
 local link = require("benchbox.summary.link")
-local results = require("benchbox.results")
-local terminal = require("benchbox.terminal")
-local units = require("benchbox.units")
+local metrics = require("benchbox.summary.metrics")
+local pages = require("benchbox.summary.page")
+local tables = require("benchbox.util.tables")
+local tags = require("benchbox.result.tags")
+local units = require("benchbox.util.units")
 
 local summary = {}
 
@@ -12,74 +15,29 @@ local CUT_SHORT = {
   max_time = "it reached --max-time",
   connection_lost = "the connection was lost",
   failure = "a step failed",
+  unfinished = "this was saved on the way, and the run never finished",
 }
 
----Collects the lines of a summary.
----@class benchbox.Page
----@field lines string[]
----@field paint benchbox.Paint
-local Page = {}
-Page.__index = Page
+---The others have their place under each stage.
+local CAVEAT_LABELS = { timeouts = "Timeouts", outage = "Outage", client_pause = "Paused", unchecked = "Unchecked" }
 
----@param style benchbox.Style?
----@param format string
----@param ... any
-function Page:line(style, format, ...)
-  self.lines[#self.lines + 1] = self.paint(style, (format:format(...):gsub("\n%s*", " ")))
-end
-
-function Page:gap()
-  if self.lines[#self.lines] ~= "" then self.lines[#self.lines + 1] = "" end
-end
-
----@param label string
----@param text string
----@param style? benchbox.Style
-function Page:fact(label, text, style)
-  self.lines[#self.lines + 1] = self.paint("dim", ("%-11s"):format(label))
-    .. self.paint(style, (text:gsub("\n%s*", " ")))
-end
-
----@param header string[]
----@param rows benchbox.Cell[][]
----@param alignment string
-function Page:table(header, rows, alignment)
-  local titles = {}
-  for index, title in ipairs(header) do
-    titles[index] = { title, style = "dim" }
-  end
-  self:gap()
-  for _, line in ipairs(terminal.columns({ titles, table.unpack(rows) }, alignment, self.paint)) do
-    self.lines[#self.lines + 1] = "  " .. line
-  end
-  self:gap()
-end
-
----@param page benchbox.Page
----@param view table
-local function add_heading(page, view)
-  local benchmark, platform = view.benchmark, view.platform
-  local side = view.execution and view.execution.interleaved
-  local version = platform.version and platform.version ~= "unknown" and " " .. tostring(platform.version) or ""
+---@param result benchbox.Result
+---@return string
+function summary.title(result)
+  local benchmark, platform = result.benchmark, result.platform
+  local side = result.execution.interleaved
+  local version = platform.version and platform.version ~= "unknown" and " " .. platform.version or ""
   local scale = (benchmark.scale_factor ~= 1 or benchmark.id:find("^tpc"))
       and (" at scale %g"):format(benchmark.scale_factor)
     or ""
-  page:gap()
-  page:line(
-    "bold",
-    "%s%s%s on %s%s",
-    side and tostring(side.label) .. ": " or "",
-    benchmark.name,
-    scale,
-    platform.name,
-    version
-  )
+  local label = side and tostring(side.label) .. ": " or ""
+  return ("%s%s%s on %s%s"):format(label, benchmark.name, scale, platform.name, version)
 end
 
 ---@param page benchbox.Page
----@param view table
-local function add_preparation(page, view)
-  local phases, data, parts = view.phases or {}, view.summary.data, {}
+---@param result benchbox.Result
+local function add_preparation(page, result)
+  local phases, data, parts = result.phases, result.summary.data, {}
   if not (data and data.rows_loaded and data.rows_loaded > 0) then return end
   for _, step in ipairs({ { "data_loading", "loaded" }, { "indexing", "indexed" }, { "statistics", "analyzed" } }) do
     local phase = phases[step[1]] or {}
@@ -91,71 +49,130 @@ local function add_preparation(page, view)
 end
 
 ---@param page benchbox.Page
----@param view table
-local function add_checks(page, view)
-  local validation = view.phases and view.phases.validation or {}
-  if not validation.queries then return page:fact("Answers", (view.summary.validation:gsub("_", " "))) end
-  if not view.queries[1] then return end
-  local wrong = 0
+---@param result benchbox.Result
+local function add_checks(page, result)
+  local validation = result.phases.validation or {}
+  if not validation.queries then return page:fact("Answers", (result.summary.validation:gsub("_", " "))) end
+  if not result.queries[1] then return end
+  local checked, wrong, drawn_once = 0, 0, {}
   for _, entry in ipairs(validation.queries) do
-    wrong = wrong + (entry.check == "failed" and 1 or 0)
+    if entry.check == "passed" or entry.check == "failed" then checked = checked + 1 end
+    if entry.check == "failed" then wrong = wrong + 1 end
+    if entry.check == "passed" and entry.one_draw then drawn_once[#drawn_once + 1] = entry.id end
   end
-  if validation.checked == 0 then return page:fact("Answers", "not checked") end
-  local rest = validation.unchecked > 0 and ("; %d not checked"):format(validation.unchecked) or ""
-  if wrong > 0 then return page:fact("Answers", ("%d of %d wrong%s"):format(wrong, validation.checked, rest), "red") end
-  local all = rest == "" and validation.checked > 1 and "all " or ""
-  page:fact("Answers", ("%s%d right%s"):format(all, validation.checked, rest), "green")
+  if checked == 0 then return page:fact("Answers", "not checked") end
+  local rest = #validation.queries > checked and ("; %d not checked"):format(#validation.queries - checked) or ""
+  if drawn_once[1] then
+    rest = ("%s; checked for one set of parameter values only: %s"):format(rest, table.concat(drawn_once, ", "))
+  end
+  if wrong > 0 then return page:fact("Answers", ("%d of %d wrong%s"):format(wrong, checked, rest), "red") end
+  page:fact(
+    "Answers",
+    ("%s%d right%s"):format(rest == "" and checked > 1 and "all " or "", checked, rest),
+    drawn_once[1] and "yellow" or "green"
+  )
 end
 
 ---@param page benchbox.Page
----@param view table
-local function add_errors(page, view)
-  local seen, count = {}, 0
-  for _, entry in ipairs(view.errors or {}) do
-    local subject = entry.query_id and "query " .. tostring(entry.query_id) or tostring(entry.phase)
-    local key = subject .. "\0" .. tostring(entry.type)
-    if not seen[key] then
-      seen[key], count = true, count + 1
-      local text = ("%s (%s): %s"):format(subject, tostring(entry.type):gsub("_", " "), entry.message or "")
-      if count <= MOST_ERROR_LINES then page:fact(count == 1 and "Failed" or "", text, "red") end
-    end
+---@param result benchbox.Result
+local function add_errors(page, result)
+  local count = #result.distinct_errors
+  for index = 1, math.min(count, MOST_ERROR_LINES) do
+    local entry = result.distinct_errors[index]
+    local subject = entry.query_id and "query " .. entry.query_id or entry.phase
+    local text = ("%s (%s): %s"):format(subject, tostring(entry.type):gsub("_", " "), entry.message or "")
+    page:fact("Failed", text, "red")
   end
-  if count > MOST_ERROR_LINES then page:fact("", ("and %d more"):format(count - MOST_ERROR_LINES), "red") end
-  local reason = view.execution and view.execution.cut_short
+  if count > MOST_ERROR_LINES then page:fact("Failed", ("and %d more"):format(count - MOST_ERROR_LINES), "red") end
+  local reason = result.execution.cut_short
   if reason then page:fact("Cut short", CUT_SHORT[reason] or ("stopped by %s"):format(reason), "red") end
 end
 
----@param page benchbox.Page
----@param view table
-local function add_thresholds(page, view)
-  local judgements, missed = view.summary.thresholds or {}, 0
-  for _, each in ipairs(judgements) do
-    if not each.passed then
-      missed = missed + 1
-      local subject = ("%s%s %s"):format(each.stage and "stage " .. each.stage .. ", " or "", each.id, each.metric)
-      local finding = each.value and ("is %.4g, and the limit is %g"):format(each.value, each.limit)
-        or "was not measured"
-      page:fact(missed == 1 and "Thresholds" or "", subject .. " " .. finding, "red")
-    end
-  end
-  if judgements[1] and missed == 0 then page:fact("Thresholds", ("all %d met"):format(#judgements), "green") end
+---@param check benchbox.ThresholdCheck
+---@return string
+local function threshold_name(check)
+  return ("%s%s %s"):format(check.stage and "stage " .. check.stage .. ", " or "", check.id, check.metric)
 end
 
----@param view table As the reader gives it.
+---@param check benchbox.ThresholdCheck
+---@return benchbox.Cell[]
+local function threshold_row(check)
+  return {
+    threshold_name(check),
+    check.value and ("%.6g"):format(check.value) or "not measured",
+    ("%g"):format(check.limit),
+    check.passed and { "met", style = "green" } or { "MISSED", style = "red" },
+  }
+end
+
+---@param page benchbox.Page
+---@param result benchbox.Result
+local function add_thresholds(page, result)
+  local checks, missed = result.summary.thresholds or {}, 0
+  if page.detailed and checks[1] then
+    return page:table({ "threshold", "measured", "limit", "outcome" }, tables.map(checks, threshold_row), "lrrl")
+  end
+  for _, each in ipairs(checks) do
+    if not each.passed then
+      missed = missed + 1
+      local finding = each.value and ("is %.4g, and the limit is %g"):format(each.value, each.limit)
+        or "was not measured"
+      page:fact("Thresholds", threshold_name(each) .. " " .. finding, "red")
+    end
+  end
+  if not checks[1] or missed > 0 then return end
+  local doubted = caveats.of(result)[1]
+  local text = ("all %d met%s"):format(#checks, doubted and ", as far as was measured; see above" or "")
+  page:fact("Thresholds", text, doubted and "yellow" or "green")
+end
+
+---@param result benchbox.Result
+---@param detailed? boolean For a report.
+---@return benchbox.Page
+function summary.page(result, detailed)
+  local page, labels = pages.new(detailed), tags.describe(tags.of(result))
+  page:heading(summary.title(result))
+  metrics.add_headline(page, result)
+  require(result.is_load and "benchbox.summary.load" or "benchbox.summary.serial").add(page, result)
+  if not result.is_load then metrics.add_table(page, result.summary.metrics) end
+  add_checks(page, result)
+  local verified = (result.phases.validation or {}).verify
+  if verified then page:fact("Verify", verified, verified == "passed" and "green" or "red") end
+  for _, caveat in ipairs(caveats.of(result)) do
+    if CAVEAT_LABELS[caveat.code] then page:fact(CAVEAT_LABELS[caveat.code], caveat.message, "yellow") end
+  end
+  if result.platform.compute.result_cache_enabled == true then
+    page:fact("Cache", "the platform's result cache was on, so a repeated query may not have been run", "yellow")
+  end
+  add_thresholds(page, result)
+  for _, note in ipairs(result.summary.notes or {}) do
+    page:fact("Note", note.message)
+  end
+  add_errors(page, result)
+  add_preparation(page, result)
+  link.add(page, result)
+  for _, client in ipairs(result.execution.clients or { result.execution }) do
+    for _, own in ipairs(client.watching or {}) do
+      local text = "%s of --%s%s, which changes no figure"
+      local lost =
+        units.plural(own.dropped, table.unpack(own.output == "prometheus" and { "push", "pushes" } or { "line" }))
+      local place = client.shard and " in shard " .. client.shard or ""
+      if own.dropped > 0 then page:fact("Dropped", text:format(lost, own.output, place), "yellow") end
+    end
+  end
+  if labels then page:fact("Tags", labels) end
+  if detailed then page:fact("Run", ("%s, at %s"):format(result.run.id, result.run.timestamp)) end
+  return page
+end
+
+---@param result benchbox.Result
 ---@param paint benchbox.Paint
 ---@param path? string
 ---@return string
-function summary.render(view, paint, path)
-  local page = setmetatable({ lines = {}, paint = paint }, Page)
-  add_heading(page, view)
-  require(results.stages(view) and "benchbox.summary.load" or "benchbox.summary.serial").add(page, view)
-  add_checks(page, view)
-  add_thresholds(page, view)
-  add_errors(page, view)
-  add_preparation(page, view)
-  link.add(page, view)
-  if path then page:fact("Bundle", path .. (view.export and view.export.anonymized == false and " (private)" or "")) end
-  return table.concat(page.lines, "\n") .. "\n"
+function summary.render(result, paint, path)
+  local page = summary.page(result)
+  if path then page:fact("Bundle", path .. (result.export.anonymized == false and " (private)" or "")) end
+  return page:text(paint)
 end
 
 return summary

@@ -1,5 +1,5 @@
 ---The summary's lines on where the engine ran, where the client stood, and the round trip between them.
-local units = require("benchbox.units")
+local units = require("benchbox.util.units")
 
 local link = {}
 
@@ -15,18 +15,18 @@ local RUNTIMES = {
 }
 local CLOUDS = { aws = "AWS", gcp = "GCP", azure = "Azure" }
 
----@param cloud any
----@param region any
+---@param cloud? string
+---@param region? string
 ---@return string?
 local function place(cloud, region)
   local name = CLOUDS[cloud]
-  return name and region and name .. " " .. tostring(region) or name or region and tostring(region)
+  return name and region and name .. " " .. region or name or region
 end
 
----@param view table
+---@param result benchbox.Result
 ---@return number? milliseconds
-function link.floor_ms(view)
-  local overhead = view.environment.client_link and view.environment.client_link.statement_overhead_ms
+function link.floor_ms(result)
+  local overhead = result.environment.client_link and result.environment.client_link.statement_overhead_ms
   return overhead and overhead.min
 end
 
@@ -49,23 +49,31 @@ local function describe(block, custom)
 end
 
 ---@param page benchbox.Page
----@param view table
-function link.add(page, view)
-  local cloud, on_localhost = view.platform.cloud, view.platform.deployment.endpoint_class == "localhost_port"
-  local runtime = RUNTIMES[view.environment.platform_runtime.runtime_type]
+---@param result benchbox.Result
+function link.add(page, result)
+  local cloud, on_localhost = result.platform.cloud, result.platform.deployment.endpoint_class == "localhost_port"
+  local runtime = RUNTIMES[result.environment.platform_runtime.runtime_type]
     or on_localhost and "behind a local port or socket"
   local region = place(cloud.provider, cloud.region or cloud.location)
   if runtime then page:fact("Engine", runtime .. (region and ", " .. region or "")) end
 
-  local custom, block = view.config and view.config.link_probe ~= nil, view.environment.client_link
-  local clients = view.execution and view.execution.clients
+  local custom, block = result.config.link_probe ~= nil, result.environment.client_link
+  local clients = result.execution.clients
   for index, client in ipairs(clients or {}) do
-    page:fact(index == 1 and "Links" or "", ("shard %d: %s"):format(index, describe(client.client_link or {}, custom)))
+    page:fact("Links", ("shard %d: %s"):format(index, describe(client.client_link or {}, custom)))
+  end
+  for _, target in ipairs(result.execution.targets or {}) do
+    local platform, own = target.platform or {}, (target.environment or {}).client_link or {}
+    local version = platform.version and platform.version ~= "unknown" and " " .. platform.version or ""
+    page:fact(
+      "Targets",
+      ("%s: %s%s; %s"):format(target.name, platform.name or "unknown", version, describe(own, custom))
+    )
   end
   if not block or clients then return end
   page:fact("Link", describe(block, custom))
-  if on_localhost and not custom and not block.client_region and (link.floor_ms(view) or 0) > TUNNEL_FLOOR_MS then
-    page:fact("", "That is slow for localhost. If it is a tunnel or proxy, add --locality always.", "yellow")
+  if on_localhost and not custom and not block.client_region and (link.floor_ms(result) or 0) > TUNNEL_FLOOR_MS then
+    page:fact("Link", "That is slow for localhost. If it is a tunnel or proxy, add --locality always.", "yellow")
   end
 end
 

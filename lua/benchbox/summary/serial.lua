@@ -1,8 +1,9 @@
 ---The summary's table for a serial run.
+local cold = require("benchbox.result.cold")
 local link = require("benchbox.summary.link")
-local results = require("benchbox.results")
-local statistics = require("benchbox.statistics")
-local units = require("benchbox.units")
+local statistics = require("benchbox.util.statistics")
+local tables = require("benchbox.util.tables")
+local units = require("benchbox.util.units")
 
 local serial = {}
 
@@ -19,24 +20,28 @@ local function bar(share)
 end
 
 ---@param figures benchbox.Figures
----@param check? string
+---@param is_ours boolean Another tool's skipped query did not run.
 ---@return benchbox.Cell
-local function check_cell(figures, check)
-  local failed = figures.failed - figures.skipped
-  if check == "failed" then return CHECKS.failed end
-  if failed > 0 then return { figures.count > 0 and failed .. " FAILED" or "FAILED", style = "red" } end
-  if figures.skipped > 0 then return { figures.skipped .. " skipped", style = "yellow" } end
-  return CHECKS[check] or { "-", style = "dim" }
+local function check_cell(figures, is_ours)
+  local failed, allowed, timeouts, parts = figures.failed, figures.allowed, figures.timeouts, {}
+  if figures.check == "failed" then return CHECKS.failed end
+  if failed + allowed == 0 then return CHECKS[figures.check] or { "-", style = "dim" } end
+  if failed > 0 then parts[1] = figures.succeeded + allowed > 0 and failed .. " FAILED" or "FAILED" end
+  if allowed > 0 then
+    parts[#parts + 1] = is_ours and units.plural(allowed, "allowed error") or allowed .. " skipped"
+  end
+  local waits = timeouts > 0 and (" (%d timed out)"):format(timeouts) or ""
+  return { table.concat(parts, ", ") .. waits, style = failed > 0 and "red" or "yellow" }
 end
 
 ---@param figures benchbox.Figures
----@param check? string
 ---@param longest_ms number
 ---@param marks string
+---@param is_ours boolean
 ---@return benchbox.Cell[]
-local function row_of(figures, check, longest_ms, marks)
+local function row_of(figures, longest_ms, marks, is_ours)
   local median, rows = figures.median_ms, figures.rows
-  local spread = figures.count > 1 and median > 0 and (figures.max_ms - figures.min_ms) / median
+  local spread = figures.succeeded > 1 and (median or 0) > 0 and (figures.max_ms - figures.min_ms) / median
   return {
     figures.id,
     { units.format_ms(median), style = "bold" },
@@ -44,26 +49,17 @@ local function row_of(figures, check, longest_ms, marks)
     units.format_ms(figures.max_ms),
     spread and { ("%.0f%%"):format(spread * 100), style = spread > WIDE_SPREAD and "yellow" or nil } or "-",
     rows and units.format_count(rows[1]) .. (rows[2] > rows[1] and "-" .. units.format_count(rows[2]) or "") or "-",
-    check_cell(figures, check),
+    check_cell(figures, is_ours),
     { (median and longest_ms > 0 and bar(median / longest_ms) or "") .. marks, style = "cyan" },
   }
 end
 
----Upstream runs numbered queries in a shuffled order.
----@param queries benchbox.Figures[]
-local function sort_numbered(queries)
-  for _, figures in ipairs(queries) do
-    if not tonumber(figures.id) then return end
-  end
-  table.sort(queries, function(a, b) return tonumber(a.id) < tonumber(b.id) end)
-end
-
----@param view table
+---@param result benchbox.Result
 ---@return string[] ids
-local function retried_ids(view)
+local function retried_ids(result)
   local ids = {}
-  for _, entry in ipairs(view.phases and view.phases.power_test and view.phases.power_test.query_details or {}) do
-    for _, sample in ipairs(entry.samples or {}) do
+  for _, entry in ipairs(result.phases.power_test and result.phases.power_test.query_details or {}) do
+    for _, sample in ipairs(entry.samples) do
       if sample.retries and sample.iter ~= 0 and ids[#ids] ~= entry.id then ids[#ids + 1] = entry.id end
     end
   end
@@ -71,27 +67,42 @@ local function retried_ids(view)
 end
 
 ---@param page benchbox.Page
----@param view table
-function serial.add(page, view)
-  local queries, details = results.tables(view)[1].queries, results.details(view)
+---@param result benchbox.Result
+local function add_cold(page, result)
+  local queries, done, undone = result.stages[1].planned, cold.describe(result)
+  local times = tables.pluck(queries, "cold_ms")
+  local missing = tables.map(queries, function(figures) return not figures.cold_ms and figures.id or nil end)
+  -- A cold execution that timed out is the slowest, so a mean of the others would flatter.
+  local mean = not missing[1] and times[1] and statistics.geometric_mean(times)
+  local why = missing[1] and ", as there is no cold time for " .. table.concat(missing, ", ") or ""
+  page:fact("Cold", mean and "geomean " .. units.format_ms(mean) or "no geomean" .. why, "bold")
+  page:fact("Reset by", assert(done))
+  if undone then page:fact("Not seen", undone .. "; caches may have stayed warm", "yellow") end
+end
+
+---@param page benchbox.Page
+---@param result benchbox.Result
+function serial.add(page, result)
+  local queries = result.stages[1].queries
   if not queries[1] then return page:line("dim", "No query was measured.") end
-  sort_numbered(queries)
-  local floor_ms, longest_ms = link.floor_ms(view), 0
-  for _, figures in ipairs(queries) do
-    longest_ms = math.max(longest_ms, figures.median_ms or 0)
-  end
-  local rows, medians, missing, empty, any_near_floor = {}, {}, {}, {}, false
+  local floor_ms, medians = link.floor_ms(result), tables.pluck(queries, "median_ms")
+  local longest_ms = medians[1] and statistics.percentile(medians, 100) or 0
+  local rows, missing, empty, any_near_floor = {}, {}, {}, false
   for index, figures in ipairs(queries) do
-    local detail = details[figures.id] or {}
     local near_floor = floor_ms and figures.median_ms and figures.median_ms < 2 * floor_ms
     if near_floor then any_near_floor = true end
-    rows[index] = row_of(figures, detail.check, longest_ms, near_floor and " *" or "")
-    table.insert(figures.median_ms and medians or missing, figures.median_ms or figures.id)
-    if detail.digest and detail.check == "unchecked" and figures.rows and figures.rows[2] == 0 then
+    rows[index] = row_of(figures, longest_ms, near_floor and " *" or "", result.export.tool == "benchbox-c")
+    if result.config.cold then table.insert(rows[index], 2, units.format_ms(figures.cold_ms)) end
+    if not figures.median_ms then missing[#missing + 1] = figures.id end
+    if figures.digest and figures.check == "unchecked" and figures.rows and figures.rows[2] == 0 then
       empty[#empty + 1] = figures.id
     end
   end
-  page:table({ "query", "median", "min", "max", "spread", "rows", "check" }, rows, "lrrrrrll")
+  if result.config.cold then
+    page:table({ "query", "cold", "hot median", "min", "max", "spread", "rows", "check" }, rows, "lrrrrrrll")
+  else
+    page:table({ "query", "median", "min", "max", "spread", "rows", "check" }, rows, "lrrrrrll")
+  end
   if any_near_floor then
     page:line("dim", "  * mostly the round-trip floor, so it says little about the engine")
     page:gap()
@@ -99,8 +110,8 @@ function serial.add(page, view)
 
   local mean = medians[1] and statistics.geometric_mean(medians)
   local basis = ("of %s, %s each"):format(
-    units.plural(#medians, "median"),
-    units.plural(view.run.iterations or 1, "iteration")
+    units.plural(#medians, result.config.cold and "hot median" or "median"),
+    units.plural(result.run.iterations or 1, "iteration")
   )
   local without = missing[1] and "; without " .. table.concat(missing, ", ") or ""
   page:fact(
@@ -108,8 +119,9 @@ function serial.add(page, view)
     mean and ("%s (%s%s)"):format(units.format_ms(mean), basis, without) or "none, as a time is 0 or missing",
     "bold"
   )
+  if result.config.cold then add_cold(page, result) end
   if empty[1] then page:fact("No rows", table.concat(empty, ", ") .. " always came back empty", "yellow") end
-  local retried = retried_ids(view)
+  local retried = retried_ids(result)
   if retried[1] then
     page:fact("Retried", table.concat(retried, ", ") .. "; the times include the retries", "yellow")
   end

@@ -1,5 +1,5 @@
 // Draws the view that the address names, and handles the theme and the keyboard.
-/* global html, fill, required, route, parts, selection, filters */
+/* global html, fill, required, route, parts, selection, filters, place */
 /* global resultsView, rankingsView, historyView, detailView, compareView */
 "use strict";
 
@@ -33,15 +33,14 @@ async function showView(navigation) {
   const [address, { view }, main] = [location.hash, route.current(), required("main")];
   const content = await contentOf(view);
   if (address !== location.hash) return;
-  fill(main, content).dataset.address = address;
+  fill(main, content);
   if (view === "compare") selection.set([]);
   document.title = `${required("h1").textContent} · Results Explorer`;
   for (const link of document.querySelectorAll("nav a")) {
     link.setAttribute("aria-current", link.getAttribute("data-view") === view ? "page" : "false");
   }
-  if (!navigation) return;
-  main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  place.restore();
+  if (navigation) main.focus({ preventScroll: true });
 }
 
 function carryFilters() {
@@ -67,16 +66,17 @@ required("#theme").addEventListener("click", () => {
   setTheme((document.documentElement.dataset.theme || system) === "dark" ? "light" : "dark");
 });
 required("#skip").addEventListener("click", () => required("main").focus());
-required("main").addEventListener("input", () => setTimeout(carryFilters));
 addEventListener("keydown", (event) => {
-  const search = document.querySelector("input[type=search]");
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target === search) return;
-  if (!(search instanceof HTMLElement)) return;
+  const field = document.querySelector("input[type=search]");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target === field) return;
+  if (!(field instanceof HTMLElement)) return;
   event.preventDefault();
-  search.focus();
+  field.focus();
 });
 addEventListener("hashchange", showView);
 addEventListener("hashchange", carryFilters);
+addEventListener("routeupdate", carryFilters);
+place.watch();
 setTheme();
 carryFilters();
 showView();

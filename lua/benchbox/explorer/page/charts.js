@@ -1,5 +1,5 @@
 // Axes, plots that take their container's width, and the tracks that sit in a table's rows.
-/* global html, svg, fill */
+/* global html, svg, fill, format */
 /* exported charts */
 "use strict";
 
@@ -13,18 +13,30 @@
 
 const charts = {
   /**
-   * From zero.
+   * Takes in zero.
    * @param {number[]} values
    * @param {Axis["label"]} label
    * @returns {Axis}
    */
   linear(values, label) {
-    const most = values.reduce((a, b) => Math.max(a, b), 0) || 1;
-    const unit = 10 ** Math.floor(Math.log10(most / 5));
-    const step = unit * ([1, 2, 5].find((factor) => most / (unit * factor) <= 5) ?? 10);
-    const steps = Math.ceil(most / step);
-    const ticks = Array.from({ length: steps + 1 }, (_, index) => index * step);
-    return { at: (value) => value / (steps * step), ticks, label };
+    const least = values.reduce((a, b) => Math.min(a, b), 0);
+    const most = values.reduce((a, b) => Math.max(a, b), 0) || (least ? 0 : 1);
+    const fifth = most / 5 - least / 5;
+    const unit = 10 ** Math.floor(Math.log10(fifth));
+    const step = unit * ([1, 2, 5].find((factor) => fifth <= unit * factor) ?? 10);
+    const [first, last] = [Math.floor(least / step), Math.ceil(most / step)];
+    const ticks = Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step);
+    return { at: (value) => (value / step - first) / (last - first), ticks, label };
+  },
+
+  /**
+   * From zero to the end exactly, as nothing follows it.
+   * @param {number} end In seconds.
+   * @returns {Axis}
+   */
+  elapsed(end) {
+    const { ticks, label } = charts.linear([end], (at) => `${format.count(at)} s`);
+    return { at: (at) => at / (end || 1), ticks: ticks.filter((tick) => tick <= end), label };
   },
 
   /**
@@ -106,6 +118,23 @@ const charts = {
     // The empty segment after each move shows a point that has no neighbour.
     const steps = points.map((point, index) => (!point ? "" : points[index - 1] ? `L${point}` : `M${point}h0`));
     return svg("path", { class: `line series-${series % 8}`, d: steps.join("") });
+  },
+
+  /**
+   * Upright lines, each with its text where there is room.
+   * @param {{ at: number, text: string }[]} marks In pixels.
+   * @param {number} bottom
+   */
+  marks(marks, bottom) {
+    const MOST_CHARACTERS = 18;
+    let free = 0;
+    return [...marks].sort((a, b) => a.at - b.at).flatMap(({ at, text }) => {
+      const short = text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS - 1)}…` : text;
+      const line = svg("line", { class: "marker", x1: at, x2: at, y1: 8, y2: bottom }, svg("title", {}, text));
+      if (at - short.length * 7 < free) return line;
+      free = at + 4;
+      return [line, svg("text", { x: at + 4, y: 4, "text-anchor": "end", class: "mark" }, short)];
+    });
   },
 
   /** @param {[name: string, className: string][]} entries */

@@ -1,15 +1,18 @@
 // The compare view: two sides, each one run or several, and the verdict on each query.
-/* global html, groupBy, format, store, route, charts, parts, warnings, pair */
+/* global html, fill, groupBy, format, store, route, parts, pair, why, verdicts, headline, planTrees */
 /* exported compareView */
 "use strict";
 
-const TONES = { faster: "good", slower: "bad", same: "client", inconclusive: "plain" };
-const REASONS = {
-  missing: "missing",
-  failed: "failed",
-  answers: "answers differ",
-  unmeasured: "too little was measured",
-};
+/**
+ * Whether a run can be pooled with another, as a further sample of the same thing.
+ * @param {Result} run
+ * @param {Result} other
+ */
+function isRepeat(run, other) {
+  const keys = /** @type {const} */ (["cohort", "platform_name", "platform_version", "variant", "storage_medium", "settings_id"]);
+  const isOtherSide = run.side_name && other.side_name && run.side_name !== other.side_name;
+  return !isOtherSide && keys.every((key) => run[key] === other[key]);
+}
 
 /**
  * @param {Result[][]} sides
@@ -26,13 +29,15 @@ function sidePanel(sides, position) {
     /** @type {const} */ (["benchmark_id", "scale_factor", "test_type"]).every(
       (key) => cohort[key] === model.cohort[key],
     );
-  const candidates = store.results.filter((result) => isLike(result) && !chosen.includes(result));
+  const candidates = store.results.filter(
+    (result) => !chosen.includes(result) && (own.length ? own.every((run) => isRepeat(run, result)) : isLike(result)),
+  );
   /** @param {Result} result */
   const option = (result) =>
     html(
       "option",
       { value: result.result_id },
-      [format.platform(result), result.platform_version, format.time(result.started_at), result.run_id]
+      [format.platform(result), result.platform_version, format.occasion(result), result.run_id]
         .filter(Boolean)
         .join(" · "),
     );
@@ -64,7 +69,7 @@ function sidePanel(sides, position) {
         "div",
         {},
         parts.name(result),
-        html("small", {}, `${format.benchmark(result)} · ${format.time(result.started_at)}`),
+        html("small", {}, `${format.benchmark(result)} · ${format.occasion(result)}`),
       ),
       html("a", { href: linkWith(own.filter((each) => each !== result)) }, "Remove"),
       parts.badges(result),
@@ -78,122 +83,110 @@ function sidePanel(sides, position) {
 }
 
 /**
- * @param {Row[]} rows
- * @returns {Axis} The same reach on each side of 1.
+ * @param {Profile[]} runs
+ * @returns {{ groups: string, place: number }} `place` is NaN unless all are the same side of interleaved runs.
  */
-function ratioAxis(rows) {
-  const ratios = rows.flatMap(({ low, ratio, high }) => (ratio == null ? [] : [low, ratio, high]));
-  const reaches = ratios.map((ratio) => Math.abs(Math.log(Number(ratio))));
-  const widest = reaches.reduce((a, b) => Math.max(a, b), 0);
-  const step = [1.1, 1.25, 1.5, 2, 3, 5].find((each) => 2 * Math.log(each) >= widest) ?? 10;
-  return {
-    at: (ratio) => Math.max(0.5 + Math.log(ratio) / Math.log(step) / 4, 0),
-    ticks: [-2, -1, 0, 1, 2].map((power) => step ** power),
-    label: (ratio) => `${Number(ratio.toPrecision(ratio < 1 ? 2 : 3))}×`,
-  };
+function originOf(runs) {
+  const isOneSide = runs.every((run) => run.group != null && run.side === runs[0].side);
+  const groups = [...new Set(runs.map((run) => run.group))].sort().join(" ");
+  return { groups, place: isOneSide ? Number(runs[0].side) : NaN };
 }
 
-/** @param {Row[]} rows */
-function verdictTable(rows) {
-  const axis = ratioAxis(rows);
-  /** @param {"a" | "b"} side */
-  const figure = (side) => (/** @type {Row} */ row) => (row.unit === "ms" ? format.ms : format.rate)(row[side]);
-  /** @param {Row} row */
-  function verdict({ verdict, reason, missing_in }) {
-    const why = missing_in ? `not in ${missing_in}` : reason && REASONS[reason];
-    return parts.badge(why ? `${verdict}: ${why}` : verdict, why ? "warn" : TONES[verdict]);
-  }
-  /** @type {Column<Row>[]} */
-  const columns = [
-    { title: "Query", kind: "label", cell: (row) => (row.left_out ? html("b", {}, row.id) : row.id) },
-    { title: "A", kind: "number extra", cell: figure("a") },
-    { title: "B", kind: "number extra", cell: figure("b") },
-    {
-      title: charts.ruler(axis),
-      kind: "chart",
-      cell: ({ ratio, low, high, verdict }) =>
-        charts.track(axis, { value: ratio, low, high, reference: 1, tone: TONES[verdict] }),
-    },
-    { title: "B ÷ A", kind: "number strong", cell: (row) => format.ratio(row.ratio) },
-    {
-      title: "Interval",
-      kind: "number extra",
-      cell: ({ low, high }) => (low == null ? "–" : `${format.ratio(low)} to ${format.ratio(high)}`),
-    },
-    { title: "Verdict", kind: "outcome", cell: verdict },
-  ];
-  return html("div", { class: "queries ratios" }, parts.table(columns, rows));
-}
-
-/** @param {Pair} compared One that is comparable. */
-function conclusion({ queries, geometric_mean: mean, method }) {
-  const { alpha, single_run, same } = store.rules;
-  const counts = groupBy(queries, (row) => String(row.verdict));
-  const tally = Object.keys(TONES)
-    .filter((verdict) => counts.has(verdict))
-    .map((verdict) => `${counts.get(verdict)?.length} ${verdict}`)
-    .join(", ");
-  const overall = {
-    faster: "B is faster",
-    slower: "B is slower",
-    same: `The same, within ${format.count((same - 1) * 100)}%`,
-    inconclusive: "Inconclusive",
-  };
-  const basis = {
-    paired: "Paired over interleaved rounds",
-    runs: "From the spread between runs",
-    single: `Widened by ${format.count((single_run - 1) * 100)}% for the noise between single runs`,
-  }[method ?? "single"];
-  const gaps = mean?.left_out ?? [];
-  const caveat = gaps.length ? `, leaving out ${format.plural(gaps.length, "query", "queries")}` : "";
-  const tone = gaps.length ? "warn" : TONES[mean?.verdict ?? "same"];
-  const sentences = [
-    mean?.ratio != null && `By the geometric mean, B takes ${format.ratio(mean.ratio)} the time of A.`,
-    gaps.length > 0 && `Left out: ${warnings.list(gaps)}.`,
-    mean && `Queries: ${tally}.`,
-  ];
-  return html(
-    "section",
-    { class: "panel" },
-    html("h2", { class: `verdict ${tone}` }, mean ? overall[mean.verdict] + caveat : `B: ${tally}`),
-    html("p", {}, sentences.filter(Boolean).join(" ")),
-    html("small", {}, `${basis}; ${format.count((1 - alpha) * 100)}% confidence for all intervals together.`),
-  );
-}
-
-/** @param {Result[][]} sides */
+/**
+ * As on the command line, the sides of an interleaved run take the order that it recorded.
+ * @param {Result[][]} sides Reordered in place.
+ */
 async function compareSides(sides) {
   const details = await Promise.all(sides.map((side) => Promise.all(side.map(store.detail))));
-  const [a, b] = details.map((side, index) => ({ name: "AB"[index], runs: side.map((detail) => detail.profile) }));
-  return pair.compare(a, b);
+  const runs = details.map((side) => side.map((detail) => detail.profile));
+  const [first, second] = runs.map(originOf);
+  const isOrdered = first.groups === second.groups && Math.abs(first.place - second.place) > 0;
+  if (isOrdered && first.place > second.place) for (const list of [sides, runs, details]) list.reverse();
+  const compared = pair.compare({ name: "A", runs: runs[0] }, { name: "B", runs: runs[1] });
+  return { ...compared, details, isOrdered, recorded: isOrdered && Math.min(first.place, second.place) === 1 };
+}
+
+/**
+ * What changed under a row's verdict, and the plans of its query, which are drawn when they are opened.
+ * @param {Row} row
+ * @param {Detail[][]} details Of each side's runs.
+ */
+function evidenceOf(row, details) {
+  const { query } = why.subjectOf(details[0][0].profile, row);
+  if (query == null || row.left_out) return row.why?.length ? html("div", {}, verdicts.explanation(row.why)) : null;
+  const [a, b] = details.map(([first]) => planTrees.find(first, query));
+  const names = details.map((runs, side) => "AB"[side] + (runs.length > 1 ? ", its first run" : ""));
+  const summary = html("summary", {}, "Plans");
+  const plans = (a?.root || b?.root) && html("details", {}, summary);
+  summary.addEventListener("click", () => summary.after(planTrees.pair(a, b, names)), { once: true });
+  return row.why?.length || plans ? html("div", {}, verdicts.explanation(row.why), plans) : null;
+}
+
+/**
+ * @param {Row[]} queries
+ * @param {Row[]} metrics
+ * @param {Row | undefined} mean
+ * @param {Detail[][]} details
+ */
+function verdictPanels(queries, metrics, mean, details) {
+  // A search has stages of its own, which are not compared.
+  const stageCount = Math.max(...details.flat().map(({ profile, stages }) => (profile.queries.length ? stages.length : 0)));
+  const holder = html("div");
+  const sorting = parts.sorting(verdicts.orders, draw);
+  function draw() {
+    const { stage, notice } = parts.stageOf(stageCount);
+    // A profile of several stages puts the stage before each id.
+    const prefix = stage && stageCount > 1 ? `stage ${stage}: ` : "";
+    const [rows, own] = [queries, metrics].map((list) => sorting.sorted(list.filter(({ id }) => id.startsWith(prefix))));
+    const key = rows.some(({ unit }) => unit === "per_s")
+      ? "B's figure over A's: less time, or more throughput, is faster"
+      : "B's time over A's: left of the line is faster";
+    if (mean) rows.unshift(mean);
+    fill(
+      holder,
+      notice,
+      rows.length > 0 && parts.panel("Verdicts", html("span", { class: "caption" }, key), verdicts.table(rows, (row) => evidenceOf(row, details))),
+      own.length > 0 && parts.panel("Metrics", null, verdicts.table(own)),
+    );
+  }
+  draw();
+  /** @type {[string, string][]} */
+  const stages = Array.from({ length: stageCount }, (_, index) => [`${index + 1}`, `${index + 1}`]);
+  const choices = [
+    stageCount > 1 && parts.choice("Stage", "stage", [["", "All"], ...stages], draw),
+    queries.length + metrics.length > 1 && sorting.choice,
+  ];
+  return [choices.some(Boolean) && html("div", { class: "filters" }, choices), holder];
 }
 
 async function compareView() {
   const sides = ["a", "b"].map((name) => [...new Set(route.param(name).split(","))].filter(Boolean).map(store.find));
-  const panels = html("div", { class: "pair" }, sidePanel(sides, 0), sidePanel(sides, 1));
+  const panels = () => html("div", { class: "pair" }, sidePanel(sides, 0), sidePanel(sides, 1));
   if (sides.some((side) => !side.length)) {
     return [
       parts.heading("Compare", "Choose a run for each side. Repeats of a run make the verdicts sharper."),
-      panels,
+      panels(),
     ];
   }
   const compared = await compareSides(sides);
-  const rows = [...(compared.geometric_mean ? [compared.geometric_mean] : []), ...compared.queries];
+  const { geometric_mean: mean, details } = compared;
+  const [queries, metrics] = [compared.queries, compared.metrics].map((rows) => rows.map(pair.shown));
+  const lines = [mean ?? [], queries, metrics].flat().map((row) => ({ ...row, verdict: verdicts.word(row) }));
   const columns = /** @type {const} */ (["id", "unit", "a", "b", "ratio", "low", "high", "verdict", "reason"]);
   const notes = compared.warnings.map(({ code, message }) => html("p", {}, parts.badge(code), " ", message));
-  const key = html("span", { class: "caption" }, "B's time over A's: left of the line is faster");
   return [
     parts.heading(
       "Compare",
       "The verdicts and warnings of benchbox compare.",
-      html("a", { class: "button", href: route.compare(sides[1], sides[0]) }, "Swap sides"),
+      !compared.isOrdered && html("a", { class: "button", href: route.compare(sides[1], sides[0]) }, "Swap sides"),
       parts.linkButton(),
       compared.comparable &&
-        parts.csvButton("comparison.csv", () => [[...columns], ...rows.map((row) => columns.map((name) => row[name]))]),
+        parts.csvButton("comparison.csv", () => [[...columns], ...lines.map((row) => columns.map((name) => row[name]))]),
     ),
-    panels,
-    compared.comparable ? conclusion(compared) : html("h2", { class: "verdict bad" }, "These cannot be compared"),
+    panels(),
+    compared.recorded && html("p", { class: "caption" }, format.fill(store.rules.words.baseline, "A")),
+    compared.comparable ? headline.panel({ ...compared, queries, metrics }) : html("h2", { class: "verdict bad" }, "These cannot be compared"),
     notes.length > 0 && parts.notice(compared.comparable ? "warn" : "bad", notes),
-    compared.comparable && parts.panel("Verdicts", key, verdictTable(rows)),
+    ...(compared.comparable ? verdictPanels(queries, metrics, mean, details) : []),
   ];
 }

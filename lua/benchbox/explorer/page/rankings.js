@@ -1,16 +1,24 @@
 // The rankings view: a table for each cohort of like runs.
-/* global html, fill, groupBy, format, store, METRICS, route, parts, selection, filters */
-/* exported rankingsView, cohortsOf, cohortPanel */
+/* global html, fill, groupBy, format, store, scoreOf, route, parts, selection, filters */
+/* exported rankingsView, cohortsView, cohortPanel */
 "use strict";
 
 /**
- * @param {Result[]} results
- * @returns {Result[][]} The largest first; only one if the address names it.
+ * A panel for each cohort, the largest first; only one if the address names it.
+ * @param {string} title
+ * @param {string} lead
+ * @param {(members: Result[]) => HTMLElement} panelOf
+ * @param {number} first How many are drawn at once.
  */
-function cohortsOf(results) {
-  const named = route.param("cohort");
-  const members = named ? results.filter((result) => result.cohort_id === named) : results;
-  return [...groupBy(members, (result) => result.cohort).values()].sort((a, b) => b.length - a.length);
+function cohortsView(title, lead, panelOf, first) {
+  const list = html("div");
+  function draw() {
+    const [members, panels] = [filters.matching(), html("div")];
+    const cohorts = [...groupBy(members, (result) => result.cohort).values()].sort((a, b) => b.length - a.length);
+    fill(list, cohorts.length ? [panels, parts.paged(panels, cohorts, panelOf, first)] : filters.nothing());
+  }
+  draw();
+  return [parts.heading(title, lead, parts.linkButton()), filters.bar(draw), list];
 }
 
 /**
@@ -35,7 +43,7 @@ function cohortPanel(cohort, other, ...content) {
 /** @param {Result[]} members Those of one cohort that pass the filters. */
 function rankingPanel(members) {
   const { cohort } = members[0];
-  const metric = METRICS[cohort.metric];
+  const metric = scoreOf(cohort);
   const ranked = members.filter((result) => result.rank != null).sort((a, b) => Number(a.rank) - Number(b.rank));
   const unranked = members.filter((result) => result.rank == null);
   const best = Number(store.results.find((result) => result.cohort === cohort && result.rank === 1)?.score);
@@ -46,11 +54,15 @@ function rankingPanel(members) {
     kind: "name",
     cell: (result) => [
       ...parts.name(result),
-      html("small", {}, [format.time(result.started_at), result.client_cpu_model].filter(Boolean).join(" · ")),
+      // A phone folds away the column of badges.
+      result.rank != null && result.remarks.length > 0 && html("small", { class: "narrow" }, [...new Set(result.remarks.map(({ label }) => label))].join(", ")),
+      html("small", {}, [format.occasion(result), result.client_cpu_model].filter(Boolean).join(" · ")),
     ],
   };
   /** @type {Column<Result>} */
   const tick = { title: "Compare", kind: "tick", cell: selection.checkbox };
+  /** @type {Column<Result>} */
+  const status = { title: "Status", cell: (result) => html("div", { class: "badges" }, parts.status(result)) };
   /** @type {Column<Result>[]} */
   const columns = [
     {
@@ -62,15 +74,15 @@ function rankingPanel(members) {
     {
       title: `By ${metric.label}, ${metric.best} first`,
       kind: "chart extra",
-      cell: (result) => html("div", { class: "bar", "--at": Number(result.score) / longest }),
+      cell: (result) => html("div", { class: "bar", "--at": Math.max(Number(result.score) / longest || 0, 0) }),
     },
     { title: "Score", kind: "number strong", cell: (result) => metric.show(result.score) },
-    { title: "To best", kind: "number extra", cell: (result) => format.ratio(Number(result.score) / best) },
+    { title: "To best", kind: "number extra", cell: (result) => format.ratio(best > 0 && Number(result.score) >= 0 ? Number(result.score) / best : null) },
     {
       title: "Client and checks",
       kind: "extra notes",
       cell: (result) =>
-        html("div", { class: "badges" }, parts.badge(format.client(result), "client"), parts.status(result)),
+        html("div", { class: "badges" }, parts.badge(format.client(result), "client"), parts.medium(result), parts.status(result)),
     },
     tick,
   ];
@@ -82,19 +94,16 @@ function rankingPanel(members) {
       html(
         "div",
         { class: "unranked" },
-        parts.table([platform, { title: "Status", cell: parts.status }, tick], unranked, 5),
+        parts.table([platform, status, tick], unranked, 5),
       ),
   );
 }
 
 function rankingsView() {
-  const list = html("div");
-  function draw() {
-    const [cohorts, panels] = [cohortsOf(filters.matching()), html("div")];
-    fill(list, cohorts.length ? [panels, parts.paged(panels, cohorts, rankingPanel, 10)] : filters.nothing());
-  }
-  draw();
   const lead =
     "Only like runs share a table. A rank is an order, not a verdict: compare two runs to see if they differ.";
-  return [parts.heading("Rankings", lead, parts.linkButton()), filters.bar(draw), list];
+  const [heading, ...rest] = cohortsView("Rankings", lead, rankingPanel, 10);
+  const stage = route.param("stage");
+  const text = `A load test is ranked by its last stage, so the address's stage “${stage}” is ignored.`;
+  return [heading, stage && parts.notice("warn", text), ...rest];
 }

@@ -1,37 +1,21 @@
 // The results view: a card for each run.
-/* global html, svg, fill, format, store, METRICS, route, parts, selection, filters */
+/* global html, svg, fill, format, store, scoreOf, parts, selection, filters */
 /* exported resultsView */
 "use strict";
 
-/**
- * Lowest first, and those without a value last.
- * @param {(result: Result) => number | null | false} valueOf
- * @returns {(a: Result, b: Result) => number}
- */
-function ascending(valueOf) {
-  return (a, b) => {
-    const [first, second] = [a, b].map(valueOf).map((value) => (typeof value === "number" ? value : Number.MAX_VALUE));
-    return first - second;
-  };
-}
-
-/** @type {{ name: string, label: string, order: (a: Result, b: Result) => number }[]} */
+/** @type {Order<Result>[]} */
 const ORDERS = [
-  { name: "", label: "Newest", order: ascending((result) => -Date.parse(result.started_at)) },
-  { name: "oldest", label: "Oldest", order: ascending((result) => Date.parse(result.started_at)) },
-  { name: "rank", label: "Rank", order: ascending((result) => result.rank) },
-  {
-    name: "time",
-    label: "Geometric mean",
-    order: ascending((result) => result.cohort.metric === "geomean_ms" && result.score),
-  },
+  { name: "", label: "Newest", key: (result) => -Date.parse(result.started_at) },
+  { name: "oldest", label: "Oldest", key: (result) => Date.parse(result.started_at) },
+  { name: "rank", label: "Rank", key: (result) => result.rank },
+  { name: "time", label: "Geometric mean", key: (result) => result.cohort.metric === "geomean_ms" && result.score },
   {
     name: "throughput",
     label: "Throughput",
-    order: ascending((result) => result.rank != null && result.throughput_per_s != null && -result.throughput_per_s),
+    key: (result) => result.rank != null && result.throughput_per_s != null && -result.throughput_per_s,
   },
-  { name: "floor", label: "Floor", order: ascending((result) => result.statement_overhead_min_ms) },
-  { name: "platform", label: "Platform", order: (a, b) => a.platform_name.localeCompare(b.platform_name) },
+  { name: "floor", label: "Floor", key: (result) => result.statement_overhead_min_ms },
+  { name: "platform", label: "Platform", key: (result) => result.platform_name },
 ];
 
 /** @param {string} outline */
@@ -47,9 +31,10 @@ function outlineChart(outline) {
 /** @param {Result} result */
 function card(result) {
   const { cohort } = result;
-  const metric = METRICS[cohort.metric];
+  const metric = scoreOf(cohort);
   const subject = cohort.test_type === "load" ? cohort.workload : format.plural(cohort.query_count, "query", "queries");
   const caption = [result.score != null && metric.label, subject].filter(Boolean).join(" · ");
+  const asked = filters.metricOf(result);
   return html(
     "article",
     { class: "card" },
@@ -64,6 +49,8 @@ function card(result) {
       result.outline.length > 1 && outlineChart(result.outline),
     ),
     html("p", { class: "caption" }, caption),
+    asked && html("p", { class: "asked" }, `${asked.name}: ${format.metric(asked.value, asked.unit)}`),
+    result.tags && html("p", { class: "caption tags" }, result.tags),
     parts.badges(result),
     html(
       "div",
@@ -76,28 +63,30 @@ function card(result) {
 
 function resultsView() {
   const [lead, list] = [html("span", { role: "status" }), html("div")];
-  const columns = store.columns.filter((column) => column !== "outline");
-  const shown = () =>
-    filters.matching().sort((ORDERS.find(({ name }) => name === route.param("sort")) ?? ORDERS[0]).order);
+  const sorting = parts.sorting(ORDERS, draw);
+  const shown = () => sorting.sorted(filters.matching());
   function draw() {
     const [results, cards] = [shown(), html("div", { class: "cards" })];
-    /** @param {"platform_name" | "benchmark_name"} column */
-    const distinct = (column) => new Set(results.map((result) => result[column])).size;
+    /** @param {(result: Result) => string} nameOf */
+    const distinct = (nameOf) => new Set(results.map(nameOf)).size;
     lead.textContent = [
       (results.length < store.results.length ? `${format.count(results.length)} of ` : "") +
         format.plural(store.results.length, "run"),
-      format.plural(distinct("platform_name"), "platform"),
-      format.plural(distinct("benchmark_name"), "benchmark"),
+      format.plural(distinct((result) => result.platform_name), "platform"),
+      format.plural(distinct((result) => result.cohort.benchmark_id), "benchmark"),
     ].join(" · ");
     fill(list, results.length ? [cards, parts.paged(cards, results, card, 24)] : filters.nothing());
   }
   draw();
-  const rows = () => [columns, ...shown().map((result) => columns.map((column) => result[column]))];
-  /** @type {[string, string][]} */
-  const orders = ORDERS.map(({ name, label }) => [name, label]);
+  function rows() {
+    /** @param {keyof Result} column */
+    const isPlain = (column) => !["outline", "settings_id"].includes(column) && !store.results.some((result) => result[column] instanceof Object);
+    const columns = store.columns.filter(isPlain);
+    return [columns, ...shown().map((result) => columns.map((column) => result[column]))];
+  }
   return [
     parts.heading("Results", lead, parts.linkButton(), parts.csvButton("results.csv", rows)),
-    filters.bar(draw, parts.choice("Sort by", "sort", orders, draw)),
+    filters.bar(draw, sorting.choice),
     list,
   ];
 }

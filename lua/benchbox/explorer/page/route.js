@@ -3,6 +3,9 @@
 "use strict";
 
 const route = {
+  /** @type {string?} The address whose view is on the page. After a navigation it lags until the next is drawn. */
+  shown: null,
+
   current() {
     const [, path = "", query = ""] = /^#?\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
     const [view, id = ""] = path.split("/");
@@ -24,7 +27,10 @@ const route = {
   /** @param {Record<string, string>} changes Written to the address, without drawing the view again. */
   update(changes) {
     const { path, params } = route.current();
-    history.replaceState(null, "", route.link(path, { ...Object.fromEntries(params), ...changes }));
+    // What was unfolded belongs to the lists that are about to be replaced.
+    history.replaceState({ ...history.state, unfolded: [] }, "", route.link(path, { ...Object.fromEntries(params), ...changes }));
+    route.shown = location.hash;
+    dispatchEvent(new Event("routeupdate"));
   },
 
   /** @param {Result} result */

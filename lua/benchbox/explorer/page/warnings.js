@@ -1,19 +1,24 @@
-// benchbox.compare.warnings, in JavaScript. A browser spec holds the two to the same words.
-/* global format, store */
+// benchbox.compare.warnings, in JavaScript. A spec under node holds the two to the same warnings.
+/* global format, store, failures */
 /* exported warnings */
 "use strict";
 
 /** @typedef {{ code: string, message: string }} Warning */
 /** @typedef {{ min_ms: number, median_ms: number, probe: string }} Floor */
-/** @typedef {{ code: string, trait: string, title: string, one_platform?: boolean, absent?: string }} Difference */
+/** @typedef {{ code: string, trait: string, title: string, one_platform?: boolean, absent?: string, has_grown?: boolean }} Difference */
 
-const MOST_NAMED = 12;
+/**
+ * @param {string} key Of the rules' words.
+ * @param {...unknown} values
+ */
+const say = (key, ...values) => format.fill(store.rules.words[key], ...values);
 
 const warnings = {
   /** @param {string[]} names */
   list(names, separator = ", ") {
-    const shown = names.slice(0, MOST_NAMED).join(separator);
-    return names.length > MOST_NAMED ? `${shown} and ${names.length - MOST_NAMED} more` : shown;
+    const most = store.rules.most_named;
+    const shown = names.slice(0, most).join(separator);
+    return names.length > most ? say("more", shown, names.length - most) : shown;
   },
 
   /**
@@ -27,8 +32,8 @@ const warnings = {
       const [within, across] = [a, b].map((side) =>
         side.runs.map((run) => run.identity[code]).findLast((value) => value !== wanted),
       );
-      if (within != null) return [{ code, message: `${title} within ${a.name}: ${wanted} and ${within}.` }];
-      return across == null ? [] : [{ code, message: `${title}: ${wanted} in ${a.name}, ${across} in ${b.name}.` }];
+      if (within != null) return [{ code, message: say("refused_within", title, a.name, wanted, within) }];
+      return across == null ? [] : [{ code, message: say("refused_across", title, wanted, a.name, across, b.name) }];
     }),
 
   /**
@@ -42,23 +47,26 @@ const warnings = {
     return [...new Set([...first.keys(), ...second.keys()])]
       .flatMap((name) => {
         const [from, to] = [first.get(name) ?? rule.absent, second.get(name) ?? rule.absent];
+        const [old, newer] = (b.is_first_release ? [second, first] : [first, second]).map((trait) => trait.get(name));
+        const isHidden = /^(as written|[a-z]+_[0-9a-f]{12})$/.test(newer ?? "");
+        if (rule.has_grown && a.is_first_release !== b.is_first_release && (old == null || isHidden)) return [];
         return from != null && to != null && from !== to ? [`${name} ${from} against ${to}`] : [];
       })
       .sort();
   },
 
   /** @param {Side} side */
-  mixture({ name, runs }) {
+  mixedMessage({ name, runs }) {
     const [first] = runs;
     for (const run of runs) {
-      const isTwin = run.group != null && run.group === first.group && run.side !== first.side;
+      const isOtherSide = run.group != null && run.group === first.group && run.side !== first.side;
       const found = [
         run.title === first.title ? [] : [`${first.title} against ${run.title}`],
-        isTwin ? ["both sides of an interleaved run"] : [],
-        run.queries.length === first.queries.length ? [] : ["some lack queries"],
+        isOtherSide ? [say("both_sides")] : [],
+        run.queries.length === first.queries.length ? [] : [say("some_lack")],
         ...store.rules.differences.map((rule) => warnings.differences(rule, first, run)),
       ].find((each) => each.length > 0);
-      if (found) return `The runs of ${name} are not alike: ${warnings.list(found, "; ")}.`;
+      if (found) return say("mixed", name, warnings.list(found, "; "));
     }
     return null;
   },
@@ -90,9 +98,7 @@ const warnings = {
   floorMessage(a, b, rows) {
     const [first, second] = [a, b].map(warnings.floorOf);
     if (!first || !second) return null;
-    if (first.probe !== second.probe) {
-      return "The round-trip floors were measured with different probes, so they cannot be compared.";
-    }
+    if (first.probe !== second.probe) return say("probes");
     const [gap, within] = [Math.abs(first.min_ms - second.min_ms), /** @type {string[]} */ ([])];
     let fastestMs = Infinity;
     for (const row of rows) {
@@ -101,9 +107,8 @@ const warnings = {
       if (Math.abs(row.a - row.b) <= gap) within.push(row.id);
     }
     if (!warnings.floorsDiffer(first, second, fastestMs)) return null;
-    const floors = `${format.ms(first.min_ms)} in ${a.name}, ${format.ms(second.min_ms)} in ${b.name}`;
-    const named = within.length ? ` These differ by no more than the floors do: ${within.join(", ")}.` : "";
-    return `The round-trip floors differ: ${floors}.${named}`;
+    const named = within.length ? say("within_floors", within.join(", ")) : "";
+    return say("floors", format.ms(first.min_ms), a.name, format.ms(second.min_ms), b.name, named);
   },
 
   /**
@@ -115,9 +120,23 @@ const warnings = {
     if (first.label === second.label && !first.flagged && !second.flagged) return null;
     const places = [a, b].map((side) => {
       const floor = warnings.floorOf(side);
-      return `${side.name}: ${side.runs[0].locality.label}${floor ? `, with a floor of ${format.ms(floor.min_ms)}` : ""}.`;
+      return `${side.name}: ${side.runs[0].locality.label}${floor ? say("with_floor", format.ms(floor.min_ms)) : ""}.`;
     });
-    return `The times include the client's round trips, which may differ. ${places.join(" ")}`;
+    return say("round_trips", ...places);
+  },
+
+  /**
+   * @param {Side} a
+   * @param {Side} b
+   * @param {Row[]} rows
+   */
+  errorsMessage(a, b, rows) {
+    const found = rows.flatMap(({ id, failures: both }) =>
+      !both || both.repeats || both.a.errors + both.b.errors === 0
+        ? []
+        : say("error_rates", id, failures.describe(both.a), a.name, failures.describe(both.b), b.name),
+    );
+    return found.length > 0 && say("errors", warnings.list(found, "; "));
   },
 
   /**
@@ -137,22 +156,20 @@ const warnings = {
     }
     /**
      * @param {string} code
-     * @param {string} lead
+     * @param {string} template
      * @param {(row: Row) => unknown} applies
      */
-    function nameRows(code, lead, applies) {
+    function nameRows(code, template, applies) {
       const ids = rows.filter(applies).map((row) => row.id);
-      warn(code, ids.length > 0 && `${lead}: ${warnings.list(ids)}.`);
+      warn(code, ids.length > 0 && format.fill(template, warnings.list(ids)));
     }
 
-    for (const { name } of [a, b]) nameRows("queries", `${name} lacks`, (row) => row.missing_in === name);
-    nameRows("failed", "Failed on one side or both", (row) => row.reason === "failed");
-    nameRows("answers", "The answers differ, which voids the verdict on", (row) => row.reason === "answers");
-    nameRows(
-      "digests",
-      "The digests differ, as rounding or another seed, scenario or option can make them",
-      (row) => row.digests_differ && !row.reason,
-    );
+    const { failed, answers, digests } = store.rules.words;
+    for (const { name } of [a, b]) nameRows("queries", say("lacks", name, "%s"), (row) => row.missing_in === name);
+    nameRows("failed", failed, (row) => row.reason === "failed");
+    warn("errors", warnings.errorsMessage(a, b, rows));
+    nameRows("answers", answers, (row) => row.reason === "answers");
+    nameRows("digests", digests, (row) => row.digests_differ && row.reason !== "answers");
     for (const rule of store.rules.differences) {
       const differing = warnings.differences(rule, a.runs[0], b.runs[0]);
       warn(rule.code, differing.length > 0 && `${rule.title}: ${warnings.list(differing, "; ")}.`);
@@ -160,7 +177,7 @@ const warnings = {
     warn("locality", warnings.labelMessage(a, b));
     warn("locality", warnings.floorMessage(a, b, rows));
     for (const side of [a, b]) {
-      warn("mixed", warnings.mixture(side));
+      warn("mixed", warnings.mixedMessage(side));
       for (const { code, message } of side.runs.flatMap((run) => run.cautions)) warn(code, `${side.name} ${message}`);
     }
     return found;

@@ -1,0 +1,3 @@
+---@meta benchbox.bulk
+
+return require("benchbox.db.bulk")

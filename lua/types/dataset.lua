@@ -1,0 +1,3 @@
+---@meta benchbox.dataset
+
+return require("benchbox.db.dataset")

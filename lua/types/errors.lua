@@ -1,0 +1,3 @@
+---@meta benchbox.errors
+
+return require("benchbox.util.errors")

@@ -1,0 +1,3 @@
+---@meta benchbox.statistics
+
+return require("benchbox.util.statistics")

@@ -1,0 +1,5 @@
+# Prometheus's Pushgateway, for --prometheus.
+
+group_install() { apt_packages prometheus-pushgateway; }
+
+group_environment() { :; }
