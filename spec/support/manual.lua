@@ -16,7 +16,7 @@ local BRIEF = {
 
 ---A block that starts with a comment naming a file is saved as that file. Other Lua must compile, and sh must succeed.
 ---`options` has `replace` (patterns to text), `variables`, `before` (a script), and `small`, which cuts TPC-H down.
----Gives the number of sh blocks run.
+---`after(dir)` is called with the folder at the end. Gives the number of sh blocks run.
 function manual.run(page, options)
   options = options or {}
   local dir <close> = shell.folder()
@@ -46,6 +46,7 @@ function manual.run(page, options)
       commands = commands + 1
     end
   end
+  if options.after then options.after(dir) end
   return commands
 end
 

@@ -243,7 +243,7 @@ dialect.FIELDS = {
   indexes = "table|boolean",
   analyze = "function|boolean",
   keeps_settings = "function|boolean",
-  reset_settings = "name",
+  reset_settings = "name|boolean",
   required_columns = "function|boolean",
   uptime = "name|boolean",
 }
