@@ -4,6 +4,7 @@ local frozen = require("benchbox.frozen")
 local probe_policy = require("benchbox.scenario.probe_policy")
 local option = require("benchbox.platform.option")
 local protect = require("benchbox.util.protect")
+local steps = require("benchbox.run.steps")
 local tables = require("benchbox.util.tables")
 local targets = require("benchbox.platform.target")
 local terminal = require("benchbox.util.terminal")
@@ -106,9 +107,9 @@ function dry.run(side)
   end
   section("session", definition.session, db, side.executor.ctx)
   section("variant session", side.executor.variant and side.executor.variant.session, db, side.executor.ctx)
-  section("setup", settings.phases.setup and side.run_set_up or nil, side)
+  section("setup", settings.phases.setup and steps.run_set_up or nil, side)
   if settings.phases.run then show_queries(side) end
-  section("teardown", settings.phases.teardown and side.run_teardown or nil, side)
+  section("teardown", settings.phases.teardown and steps.run_teardown or nil, side)
 end
 
 return dry

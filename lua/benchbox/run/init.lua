@@ -12,7 +12,9 @@ local progress = require("benchbox.run.progress")
 local protect = require("benchbox.util.protect")
 local serial = require("benchbox.run.serial")
 local sharing = require("benchbox.run.sharing")
+local steps = require("benchbox.run.steps")
 local terminal = require("benchbox.util.terminal")
+local turns = require("benchbox.run.turns")
 
 local run = {}
 
@@ -60,21 +62,21 @@ local function prepare(sides)
       side.session.confirm_load = function(schema) confirm_load(side, schema) end
     end
     side.is_set_up = not side.shares_database_with and not settings.phases.setup
-    if settings.phases.setup and not side.shares_database_with and not side:set_up() then return false end
+    if settings.phases.setup and not side.shares_database_with and not steps.set_up(side) then return false end
   end
   for _, side in ipairs(sides) do
-    if settings.phases.run and not side:share_settings() then return false end
+    if settings.phases.run and not steps.share_settings(side) then return false end
     -- A teardown on its own may want ctx.data too, and goes on without it.
-    if (settings.phases.run or settings.phases.teardown) and not side:share_context() then return false end
+    if (settings.phases.run or settings.phases.teardown) and not steps.share_context(side) then return false end
   end
   local has_hooks = false
   for _, side in ipairs(sides) do
-    has_hooks = has_hooks or side:takes_turns()
+    has_hooks = has_hooks or turns.are_needed(side)
   end
   for _, side in ipairs(sides) do
     side.session:set_logging(false)
     side.has_restless_server = has_hooks
-    side.observation_is_stale = side.observation_is_stale or side:takes_turns()
+    side.observation_is_stale = side.observation_is_stale or turns.are_needed(side)
   end
   return not interrupt.reason()
 end
@@ -97,7 +99,7 @@ local function verify(sides)
     if first then
       side.verified = first.verified
     elseif side.durations_ns.measure then
-      side:verify()
+      steps.verify(side)
     end
   end
 end
@@ -163,7 +165,7 @@ function run.execute(sides, write_unfinished)
     evidence.conclude(side)
   end
   for _, side in ipairs(sides) do
-    if settings.phases.teardown and side.is_set_up then side:tear_down() end
+    if settings.phases.teardown and side.is_set_up then steps.tear_down(side) end
   end
   return facts()
 end

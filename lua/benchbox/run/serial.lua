@@ -15,8 +15,8 @@ local probe = require("benchbox.run.probe")
 local progress = require("benchbox.run.progress")
 local records = require("benchbox.util.records")
 local sampling = require("benchbox.run.sampling")
-local sides_of = require("benchbox.run.side")
 local tables = require("benchbox.util.tables")
+local turns = require("benchbox.run.turns")
 
 local serial = {}
 
@@ -31,7 +31,7 @@ local BLOCKS <const> = 2
 ---@return boolean
 local function takes_whole_turns(sides)
   for _, side in ipairs(sides) do
-    if side:takes_turns() or tables.pluck(side.executor.queries, "block")[1] then return true end
+    if turns.are_needed(side) or tables.pluck(side.executor.queries, "block")[1] then return true end
   end
   return #sides == 1 or meter.asks_server(sides[1])
 end
@@ -57,7 +57,7 @@ end
 ---@param warm? fun(): boolean
 ---@return boolean go_on
 local function take_turn(side, is_metered, fn, warm)
-  local ok = side:within_variant(function()
+  local ok = turns.within_variant(side, function()
     if warm and not warm() then return end
     local read_metrics, unmetered = nil, function(work) work() end
     if is_metered then
@@ -79,7 +79,7 @@ end
 ---@param save fun()
 ---@return boolean go_on
 local function run_pass(sides, pass, save)
-  local order, longest, in_turns = sides_of.in_turn(sides, pass), 0, takes_whole_turns(sides)
+  local order, longest, in_turns = turns.order(sides, pass), 0, takes_whole_turns(sides)
   -- A change of schema empties plan caches, which is not the difference that is being measured.
   local is_cold = sides[1].has_restless_server and pass > 0 and sides[1].run_spec.settings.warmup.passes ~= 0
   local is_metered = pass > 0 and #sides > 1 and meter.asks_server(sides[1])
@@ -145,7 +145,7 @@ local function run_in_blocks(sides, save)
   local settings = sides[1].run_spec.settings
   local blocks = math.min(BLOCKS, settings.iterations)
   for block = 1, blocks do
-    for _, side in ipairs(sides_of.in_turn(sides, block)) do
+    for _, side in ipairs(turns.order(sides, block)) do
       local function run(pass, saving)
         run_queries(side, pass, saving)
         return not (side.unreachable or interrupt.reason())
@@ -224,7 +224,7 @@ function serial.run(sides, save)
   local settings = sides[1].run_spec.settings
   for _, side in ipairs(sides) do
     side.samples = records.new("iteration", "ns")
-    if side.observation_is_stale and not side:takes_turns() then side:observe() end
+    if side.observation_is_stale and not turns.are_needed(side) then side:observe() end
   end
   collector.calm()
   progress.wait_until(settings.start_at_ns)
@@ -257,7 +257,7 @@ function serial.run(sides, save)
   for _, side in ipairs(sides[1].measuring_since_ns and sides or {}) do
     side.metrics = read_metrics and read_metrics(side.noted) or side.metrics or meter.list(side, side.noted)
     -- A query or its hooks may have changed a setting.
-    if complete and side.adapter.settings and not side:takes_turns() and may_change_settings(side) then
+    if complete and side.adapter.settings and not turns.are_needed(side) and may_change_settings(side) then
       side:observe()
     end
     if complete then serial.check_remaining(side) end
@@ -301,7 +301,7 @@ function serial.check_remaining(side)
     return answers.only_reads(side, query) and not query.block and not needs_its_group(side, query) and index or nil
   end)
   if not pending[1] or interrupt.reason() then return end
-  side:within_variant(function()
+  turns.within_variant(side, function()
     for _, index in ipairs(pending) do
       sampling.take(side, index, 0)
     end

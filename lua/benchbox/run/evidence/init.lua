@@ -10,6 +10,7 @@ local protect = require("benchbox.util.protect")
 local sizes = require("benchbox.run.evidence.sizes")
 local tables = require("benchbox.util.tables")
 local terminal = require("benchbox.util.terminal")
+local turns = require("benchbox.run.turns")
 local waits = require("benchbox.run.evidence.waits")
 
 local evidence = {}
@@ -146,7 +147,7 @@ local function take_extra_turn(side, collect)
     local text = "the %s failed when it ran again for --explain, and may have left its work half done: %s"
     terminal.report("warning", side:prefixed(text:format(phase, protect.describe(problem))))
   end
-  local ok = stand_in:within_variant(collect)
+  local ok = turns.within_variant(stand_in, collect)
   return not ok and (reason or "the connection was lost") or nil
 end
 
@@ -183,7 +184,7 @@ function evidence.conclude(side)
   local first = side.shares_database_with or side
   if unsettled[first] then
     go_without(side, "on another side of this database, " .. unsettled[first])
-  elseif not side:takes_turns() or not (settings.explain or is_monitored(side)) then
+  elseif not turns.are_needed(side) or not (settings.explain or is_monitored(side)) then
     collect()
   elseif settings.explain then
     unsettled[first] = take_extra_turn(side, collect)

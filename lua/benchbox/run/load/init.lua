@@ -15,12 +15,12 @@ local protect = require("benchbox.util.protect")
 local request_log = require("benchbox.run.request_log")
 local search = require("benchbox.run.load.search")
 local serial = require("benchbox.run.serial")
-local sides_of = require("benchbox.run.side")
 local stage_sum = require("benchbox.result.stage_sum")
 local statistics = require("benchbox.util.statistics")
 local system = require("benchbox.system")
 local tables = require("benchbox.util.tables")
 local terminal = require("benchbox.util.terminal")
+local turns = require("benchbox.run.turns")
 local view = require("benchbox.result.view")
 local worker_pool = require("benchbox.run.load.worker_pool")
 
@@ -192,7 +192,7 @@ local function run_stage(sides, stages, place, save)
     end
   end
   for round = 1, rounds do
-    for _, side in ipairs(sides_of.in_turn(sides, round)) do
+    for _, side in ipairs(turns.order(sides, round)) do
       local stage = stages[side.run_spec.side]
       local run_ms = statistics.sum(tables.pluck(reports[side], "duration_ms"))
       local turn = {
@@ -209,7 +209,10 @@ local function run_stage(sides, stages, place, save)
         states = states[side],
       }
       complete = complete
-        and side:within_variant(function() take_turn(side, plan.slice(stage, round, rounds), turn, reports[side]) end)
+        and turns.within_variant(
+          side,
+          function() take_turn(side, plan.slice(stage, round, rounds), turn, reports[side]) end
+        )
         and not interrupt.reason()
     end
     if complete and round < rounds then save() end
