@@ -1,6 +1,7 @@
 ---Divides runs into the cohorts in which they may be ranked, by what benchbox.result.likeness says of each.
 local likeness = require("benchbox.result.likeness")
 local tables = require("benchbox.util.tables")
+local traits = require("benchbox.result.traits")
 local values = require("benchbox.result.values")
 
 local cohorts = {}
@@ -50,10 +51,10 @@ local function labels_of(own, groups)
       telling[name] = telling[name] or seen[name] ~= value or nil
     end
   end
-  local names = telling[likeness.ALL_ROWS] and { likeness.ALL_ROWS } or {}
+  local names = telling[traits.ALL_ROWS] and { traits.ALL_ROWS } or {}
   for _, name in ipairs(tables.sorted_keys(telling)) do
     -- The total says enough.
-    names[#names + 1] = not (telling[likeness.ALL_ROWS] and name:find("^rows ")) and name or nil
+    names[#names + 1] = not (telling[traits.ALL_ROWS] and name:find("^rows ")) and name or nil
   end
   return tables.map(names, function(name) return ("%s %s"):format(name, own.facts[name] or "not stated") end)
 end

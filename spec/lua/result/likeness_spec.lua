@@ -41,7 +41,7 @@ local LOADING = [[
   }]]
 
 describe("likeness", function()
-  -- When one fails, add the new digest to SAME_WORK, but only if the scenario still does the same work.
+  -- When one fails, add the new digest to SAME_WORK in traits.lua, but only if the scenario still does the same work.
   for _, name in ipairs({ "link", "oltp", "tpcb", "tpch" }) do
     it("takes the built-in " .. name .. " for that of 0.1.0", function()
       local released = crypto.hex(crypto.sha256(shell.read(RELEASE .. "scenarios/" .. name .. ".lua"))):sub(1, 16)
