@@ -4,6 +4,7 @@
 #include "bundle/package.h"
 #include "bundle/rows.h"
 #include "bundle/schema.h"
+#include "bundle/submission.h"
 #include "codec/json_binding.h"
 #include "privacy/keys.h"
 #include "privacy/pseudonym.h"
@@ -172,6 +173,13 @@ static int check_submissions(lua_State *L) {
     return 1;
 }
 
+static int least_scale(lua_State *L) {
+    double scale = bb_least_scale(luaL_checkstring(L, 1));
+    if (scale <= 0) return 0;
+    lua_pushnumber(L, scale);
+    return 1;
+}
+
 static int check_writable(lua_State *L) {
     const char *path = check_path(L, 1);
     return return_outcome(L, path, bb_atomic_file_check(path));
@@ -211,6 +219,7 @@ int luaopen_benchbox_bundle(lua_State *L) {
         {"validate", validate},
         {"decode", decode},
         {"check_submissions", check_submissions},
+        {"least_scale", least_scale},
         {"check_writable", check_writable},
         {"pseudonym", pseudonym},
         {"is_secret_option", is_secret_option},

@@ -363,8 +363,19 @@ static const bb_field STAGE[] = {
     {0},
 };
 
+static const bb_field STREAM[] = {
+    {"stream_id", BB_COUNT | BB_VARIES, BB_PUBLIC},
+    {"success", BB_FLAG | BB_VARIES, BB_PUBLIC},
+    {"requests", BB_COUNT | BB_VARIES, BB_PUBLIC},
+    {"queries", BB_OBJECT | BB_LIST | BB_VARIES, BB_PUBLIC,
+     MEMBERS({"id", BB_ID | BB_REQUIRED, BB_NAME}, {"ms", BB_AMOUNT | BB_REQUIRED, BB_PUBLIC},
+             {"rows", BB_COUNT, BB_PUBLIC})},
+    {0},
+};
+
 static const bb_field THROUGHPUT_TEST[] = {
     PHASE,
+    {"stream_results", BB_OBJECT | BB_LIST | BB_VARIES, BB_PUBLIC, STREAM},
     {"stages", BB_OBJECT | BB_LIST, BB_PUBLIC, STAGE},
     {"row_statistic percentile_method search", BB_TEXT, BB_LABEL},
     {0},

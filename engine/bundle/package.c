@@ -83,6 +83,13 @@ static bool names_bundle(json_t *stems, const char *stem) {
     return !stems;
 }
 
+/* A link that is meant to be read is not scanned. */
+static void spare_link(json_t *holder, const char *key) {
+    const char *link = bb_json_text(json_object_get(holder, key));
+    if (strncmp(link, "https://", 8) == 0 && bb_find_credential(link, strlen(link)) == strlen(link))
+        json_object_del(holder, key);
+}
+
 /* Puts the rules that a sound override accepts into `accepted`. */
 static void check_override(const package *p, json_t *override, json_t *accepted) {
     const bb_place *place = BB_AT("override");
@@ -112,11 +119,8 @@ static void check_override(const package *p, json_t *override, json_t *accepted)
         }
     }
     if (json_array_size(p->problems) > before) json_object_clear(accepted);
-    /* A link to the evidence and the approver's name are meant to be read. */
-    if (strncmp(evidence, "https://", 8) == 0 && bb_find_credential(evidence, strlen(evidence)) == strlen(evidence)) {
-        json_object_del(override, "evidence");
-    }
-    json_object_del(override, "approver");
+    spare_link(override, "evidence");
+    json_object_del(override, "approver"); /* Published on purpose. */
 }
 
 static void check_companions(const package *p, json_t *accepted) {
@@ -174,6 +178,8 @@ static void check_manifest(const package *p, json_t *manifest) {
     }
     check_provenance(p, manifest);
     for (size_t i = 0; i < sizeof deliberate / sizeof *deliberate; i++) json_object_del(manifest, deliberate[i]);
+    spare_link(manifest, "vendor_permission");
+    spare_link(json_object_get(manifest, "vendor_notice"), "reference");
     scan(p, manifest, "manifest");
 }
 
@@ -197,10 +203,12 @@ static json_t *check_package(const char *path, bool needs_manifest, json_t *repo
     json_t *bundle = load(&p, path, NULL), *profile = bb_timing_profile(bundle), *accepted = json_object();
     if (bundle) {
         bb_submission_check(bundle, p.problems, json_object_get(report, "warnings"));
+        bb_strict_check(bundle, json_object_get(report, "strict_problems"));
         check_companions(&p, accepted);
         char manifest_path[2 * PATH_MAX];
         bool has_manifest = find_manifest(&p, manifest_path, sizeof manifest_path);
         json_t *manifest = has_manifest ? load(&p, manifest_path, BB_AT("manifest")) : NULL;
+        if (manifest) bb_vendor_check(bundle, manifest, json_object_get(report, "strict_problems"));
         if (manifest) check_manifest(&p, manifest);
         if (!has_manifest && needs_manifest)
             bb_add_problem(p.problems, BB_AT("manifest"), "is missing; see 'benchbox submit'");
@@ -218,7 +226,7 @@ json_t *bb_check_packages(json_t *paths, bool needs_manifest) {
     size_t index;
     bool failed = false;
     json_array_foreach(paths, index, path) {
-        json_t *report = json_pack("{s[]s[]sb}", "problems", "warnings", "has_manifest", false);
+        json_t *report = json_pack("{s[]s[]s[]sb}", "problems", "warnings", "strict_problems", "has_manifest", false);
         failed |= json_array_append_new(profiles, check_package(bb_json_text(path), needs_manifest, report)) != 0;
         failed |= json_array_append_new(reports, report) != 0;
     }

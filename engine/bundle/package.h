@@ -4,7 +4,7 @@
 
 #include "codec/json.h"
 
-/* For an array of paths, an array of {problems, warnings, has_manifest}. NULL when memory runs out. */
+/* For an array of paths, an array of {problems, warnings, strict_problems, has_manifest}. NULL when memory runs out. */
 json_t *bb_check_packages(json_t *paths, bool needs_manifest);
 
 #endif

@@ -4,6 +4,7 @@
 #include "bundle/anonymize.h"
 #include "bundle/schema.h"
 
+#include <stdlib.h>
 #include <strings.h>
 
 enum {
@@ -12,6 +13,7 @@ enum {
     LEDGER_MAX_ENTRIES = 10000,
     MISSING_IDS_SHOWN = 12,
     ID_SIZE = 32,
+    LEAST_STREAMS = 2,
 };
 
 bool bb_has_status(json_t *value, const char *status) {
@@ -133,15 +135,17 @@ static void expect_ids(coverage *c, const char *benchmark) {
     }
 }
 
+static void note_if_measured(json_t *seen, json_t *row) {
+    char id[ID_SIZE];
+    normalize_id(bb_json_text(json_object_get(row, "id")), id);
+    if (bb_is_successful_measurement(row)) json_object_set_new_nocheck(seen, id, json_true());
+}
+
 static void check_coverage(json_t *bundle, const char *benchmark, json_t *problems) {
     coverage c = {.seen = json_object()};
     size_t index;
     json_t *row;
-    json_array_foreach(json_object_get(bundle, "queries"), index, row) {
-        char id[ID_SIZE];
-        normalize_id(bb_json_text(json_object_get(row, "id")), id);
-        if (bb_is_successful_measurement(row)) json_object_set_new_nocheck(c.seen, id, json_true());
-    }
+    json_array_foreach(json_object_get(bundle, "queries"), index, row) note_if_measured(c.seen, row);
     expect_ids(&c, benchmark);
     if (c.missing) {
         bb_add_problem(problems, BB_AT("queries"), "has no measurement of %zu of the benchmark's queries: %s%s",
@@ -150,6 +154,8 @@ static void check_coverage(json_t *bundle, const char *benchmark, json_t *proble
     bb_buffer_free(&c.shown);
     json_decref(c.seen);
 }
+
+double bb_least_scale(const char *benchmark) { return bb_is_listed(benchmark, "tpch tpcds") ? 1 : 0; }
 
 static void check_benchmark(json_t *bundle, json_t *problems) {
     char benchmark[ID_SIZE];
@@ -160,7 +166,7 @@ static void check_benchmark(json_t *bundle, json_t *problems) {
     json_t *compliance = bb_json_at(bundle, "benchmark.compliance_class");
     if (!bb_json_is_absent(compliance) && strcmp(bb_json_text(compliance), "official") != 0) {
         bb_add_problem(problems, BB_AT("benchmark.compliance_class"),
-                       "must be absent or \"official\"; TPC benchmarks need a scale of 1 or more");
+                       "must be absent or \"official\"; TPC-H and TPC-DS need a scale of 1 or more");
     }
     if (strcmp(benchmark, "tpcds_obt") == 0 && number_at(bundle, "tables.tpcds_sales_returns_obt.rows") <= 0) {
         bb_add_problem(problems, BB_AT("tables.tpcds_sales_returns_obt"), "must show that the table was loaded");
@@ -204,6 +210,75 @@ void bb_ledger_check(json_t *ledger, const bb_place *place, json_t *problems) {
                        LEDGER_MAX_ENTRIES);
     }
     bb_buffer_free(&text);
+}
+
+/* Whether the rows are those of streams 1 to `count`, each with all the queries. Stream 0 is the power test's. */
+static bool are_streams_whole(json_t *rows, size_t count, const char *benchmark) {
+    json_t *by_stream = json_array(), *row, *seen;
+    for (size_t i = 0; i < count; i++) json_array_append_new(by_stream, json_object());
+    size_t index;
+    bool are_whole = true;
+    json_array_foreach(rows, index, row) {
+        json_int_t stream = json_integer_value(json_object_get(row, "stream"));
+        if (stream <= 0 || !bb_is_successful_measurement(row)) continue;
+        are_whole &= (size_t)stream <= count;
+        note_if_measured(json_array_get(by_stream, (size_t)stream - 1), row);
+    }
+    json_array_foreach(by_stream, index, seen) {
+        coverage c = {.seen = seen};
+        if (are_whole) expect_ids(&c, benchmark);
+        are_whole &= !c.missing;
+        bb_buffer_free(&c.shown);
+    }
+    json_decref(by_stream);
+    return are_whole;
+}
+
+static bool are_numbered_from_one(json_t *streams) {
+    size_t count = json_array_size(streams), found = 0, index;
+    bool *is_taken = calloc(count + 1, sizeof *is_taken);
+    json_t *stream;
+    json_array_foreach(streams, index, stream) {
+        json_int_t id = json_integer_value(json_object_get(stream, "stream_id"));
+        if (!is_taken || id < 1 || (size_t)id > count || is_taken[id]) break;
+        is_taken[id] = true;
+        found++;
+    }
+    free(is_taken);
+    return found == count;
+}
+
+static void check_streams(json_t *bundle, const char *benchmark, json_t *findings) {
+    static const char PATH[] = "phases.throughput_test.stream_results";
+    if (!bb_has_status(bb_json_at(bundle, "phases.throughput_test"), "completed")) return;
+    json_t *streams = bb_json_at(bundle, PATH), *stream;
+    size_t count = json_array_size(streams), failed = 0, index;
+    if (!count) {
+        bb_add_problem(findings, BB_AT(PATH), "is needed for a completed load test; to record it, run the test again");
+        return;
+    }
+    json_array_foreach(streams, index, stream) failed += !json_is_true(json_object_get(stream, "success"));
+    if (failed) bb_add_problem(findings, BB_AT(PATH), "must all succeed, but %zu did not", failed);
+    if (!are_numbered_from_one(streams)) bb_add_problem(findings, BB_AT(PATH), "must be numbered from 1, with no gap");
+    if (!bb_is_listed(benchmark, "tpch tpcds")) return;
+    if (count < LEAST_STREAMS) {
+        bb_add_problem(findings, BB_AT(PATH), "needs %d streams or more; see --connections", LEAST_STREAMS);
+    } else if (!are_streams_whole(json_object_get(bundle, "queries"), count, benchmark)) {
+        bb_add_problem(findings, BB_AT("queries"),
+                       "needs a row for each query of each stream; 'benchbox submit' writes them for streams that "
+                       "ran once, with no --duration or --requests");
+    }
+}
+
+void bb_strict_check(json_t *bundle, json_t *findings) {
+    char benchmark[ID_SIZE];
+    bb_fold_name(bb_json_text(bb_json_at(bundle, "benchmark.id")), benchmark, sizeof benchmark);
+    double least = bb_least_scale(benchmark);
+    bool has_class = !bb_json_is_absent(bb_json_at(bundle, "benchmark.compliance_class"));
+    if (least > 0 && number_at(bundle, "benchmark.scale_factor") < least && !has_class)
+        bb_add_problem(findings, BB_AT("benchmark.scale_factor"), "must be %g or more for this benchmark", least);
+    check_streams(bundle, benchmark, findings);
+    bb_find_local_paths(bundle, NULL, findings);
 }
 
 void bb_submission_check(json_t *bundle, json_t *problems, json_t *warnings) {

@@ -9,6 +9,14 @@ enum { BB_LONGEST_NOTE = 500 };
 /* `warnings` are worth a look, and refuse nothing. */
 void bb_submission_check(json_t *bundle, json_t *problems, json_t *warnings);
 
+/* The BenchBox project's rules that release 0.1.0 did not apply, whose findings refuse a bundle only on request. */
+void bb_strict_check(json_t *bundle, json_t *findings);
+void bb_find_local_paths(json_t *value, const bb_place *place, json_t *findings);
+void bb_vendor_check(json_t *bundle, json_t *manifest, json_t *findings);
+
+/* The least scale at which a benchmark may be submitted, or 0 if it has none. */
+double bb_least_scale(const char *benchmark);
+
 void bb_cost_check(json_t *bundle, json_t *problems);
 
 /* The limits on a tuning ledger, inside the bundle or beside it. */

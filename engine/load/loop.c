@@ -7,6 +7,7 @@
 typedef struct {
     int participant, next; /* Places on the stack; `next` may be 0. */
     int connection;
+    bool notes_successes;
     int64_t quota;
     double total_weight;
     bb_random *mix;
@@ -56,15 +57,23 @@ __attribute__((cold)) static int64_t settle_failure(lua_State *L, int participan
     return -1;
 }
 
+static void note_success(lua_State *L, int participant, int query, int64_t latency_ns, int64_t rows) {
+    lua_getfield(L, participant, "succeed");
+    lua_pushinteger(L, query + 1);
+    lua_pushinteger(L, latency_ns);
+    lua_pushinteger(L, rows);
+    lua_call(L, 3, 0);
+}
+
 /* Inlined twice, so that a `plain` test, flat out and by weight, spends nothing on the rest. */
-__attribute__((always_inline)) static inline void send_requests(bb_frame frame, plan own, bb_window *window,
-                                                                bb_lane *lane, bool plain) {
+__attribute__((always_inline)) static inline int64_t send_requests(bb_frame frame, plan own, bb_window *window,
+                                                                   bb_lane *lane, bool plain) {
     lua_State *L = frame.call.L;
     bool paced = !plain && bb_schedule_is_paced(&window->schedule);
     /* Without a rate, the wait to reconnect is charged to the next request. With one, the backlog does that. */
-    int64_t now_ns = bb_clock_ns(), owed_ns = 0;
+    int64_t now_ns = bb_clock_ns(), owed_ns = 0, iteration = 1;
     bb_tally *tally = lane->tallies;
-    for (int64_t iteration = 1; iteration <= own.quota && !bb_window_stopped(window); iteration++) {
+    for (; iteration <= own.quota && !bb_window_stopped(window); iteration++) {
         int64_t waited_ns = 0;
         int index = !plain && own.next ? ask_for_next(&frame, own.next, iteration - 1, &waited_ns)
                                        : pick_by_weight(frame.requests, own.total_weight, own.mix);
@@ -82,6 +91,8 @@ __attribute__((always_inline)) static inline void send_requests(bb_frame frame, 
             if (paced || (!plain && window->plan.has_waits)) bb_histogram_record(&tally->service, outcome.elapsed_ns);
             bb_bump(&tally->rows, outcome.rows);
             owed_ns = 0;
+            if (!plain && own.notes_successes)
+                note_success(L, own.participant, index, overdue_ns + outcome.elapsed_ns, outcome.rows);
             if (!plain && lane->log.entries) {
                 bb_logged success = {now_ns - overdue_ns, overdue_ns + outcome.elapsed_ns, index, own.connection, 0};
                 bb_log_request(&lane->log, success);
@@ -103,13 +114,16 @@ __attribute__((always_inline)) static inline void send_requests(bb_frame frame, 
         lane->last_end_ns = now_ns;
     }
     if (owed_ns > 0) bb_lane_note_cut_short(lane, (int)(tally - lane->tallies), own.connection, owed_ns);
+    return iteration - 1;
 }
 
-void bb_request_loop(lua_State *L, int participant, bb_window *window, bb_lane *lane) {
+int64_t bb_request_loop(lua_State *L, int participant, bb_window *window, bb_lane *lane) {
     plan own = {.participant = participant};
     own.quota = lua_getfield(L, participant, "quota") == LUA_TNUMBER ? lua_tointeger(L, -1) : INT64_MAX - 1;
     lua_getfield(L, participant, "connection");
     own.connection = (int)lua_tointeger(L, -1);
+    own.notes_successes = lua_getfield(L, participant, "succeed") == LUA_TFUNCTION;
+    lua_pop(L, 1);
     lua_getfield(L, participant, "mix");
     own.mix = luaL_checkudata(L, -1, BB_RANDOM);
     own.next = lua_getfield(L, participant, "next") == LUA_TFUNCTION ? lua_gettop(L) : 0;
@@ -120,7 +134,6 @@ void bb_request_loop(lua_State *L, int participant, bb_window *window, bb_lane *
     bb_sleep_until(window->start_ns);
     frame.call.sender->end_ns = window->end_ns;
     if (own.next || lane->log.entries || bb_schedule_is_paced(&window->schedule))
-        send_requests(frame, own, window, lane, false);
-    else
-        send_requests(frame, own, window, lane, true);
+        return send_requests(frame, own, window, lane, false);
+    return send_requests(frame, own, window, lane, true);
 }

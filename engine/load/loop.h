@@ -5,7 +5,8 @@
 
 #include <lua.h>
 
-/* Sends one connection's requests until the window closes. `participant` is the index of a benchbox.Participant. */
-void bb_request_loop(lua_State *L, int participant, bb_window *window, bb_lane *lane);
+/* Sends one connection's requests until the window closes, and gives their number. `participant` is the index of a
+ * benchbox.Participant. */
+int64_t bb_request_loop(lua_State *L, int participant, bb_window *window, bb_lane *lane);
 
 #endif

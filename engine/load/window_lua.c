@@ -86,8 +86,8 @@ static bb_lane *check_lane(lua_State *L, int index, const bb_window *window) {
 static int window_drive(lua_State *L) {
     bb_window *window = check_window(L);
     luaL_checktype(L, 3, LUA_TTABLE);
-    bb_request_loop(L, 3, window, check_lane(L, 2, window));
-    return 0;
+    lua_pushinteger(L, bb_request_loop(L, 3, window, check_lane(L, 2, window)));
+    return 1;
 }
 
 static int check_query(lua_State *L, const bb_window *window) {

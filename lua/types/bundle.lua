@@ -37,11 +37,21 @@ function bundle.validate(value, options) end
 ---@return benchbox.Problem[] problems
 function bundle.decode(text, options) end
 
+---@class benchbox.SubmissionReport
+---@field problems benchbox.Problem[]
+---@field warnings benchbox.Problem[]
+---@field strict_problems benchbox.Problem[] The BenchBox project refuses these, and release 0.1.0 did not.
+---@field has_manifest boolean
+
 ---The gate of a results host: checks each bundle with the manifest and companions beside it, and against the others.
 ---@param paths string[]
 ---@param options? { require_manifest: boolean? }
----@return { problems: benchbox.Problem[], warnings: benchbox.Problem[], has_manifest: boolean }[] reports
+---@return benchbox.SubmissionReport[] reports
 function bundle.check_submissions(paths, options) end
+
+---@param benchmark string Its id.
+---@return number? scale The least at which it may be submitted, if it has one.
+function bundle.least_scale(benchmark) end
 
 ---Whether a file could be written there. Makes nothing.
 ---@param path string

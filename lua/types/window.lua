@@ -77,6 +77,7 @@ function Window:take_log(queries, endings, offset_ns) end
 
 ---@param thread integer
 ---@param participant benchbox.Participant
+---@return integer sent How many requests.
 function Window:drive(thread, participant) end
 
 ---What a query has had since the last call, if anything. Only one thread may ask.

@@ -10,6 +10,8 @@ static bool is_accepted(json_t *bundle) {
     json_t *problems = json_array(), *warnings = json_array();
     json_t *profiles = json_pack("[oo]", bb_timing_profile(bundle), bb_timing_profile(bundle));
     bb_submission_check(bundle, problems, warnings);
+    bb_strict_check(bundle, problems);
+    bb_vendor_check(bundle, bundle, problems);
     bb_compare_scales(profiles);
     bool accepted = json_array_size(problems) == 0;
     json_decref(profiles);

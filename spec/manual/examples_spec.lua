@@ -31,7 +31,10 @@ describe("the manual's examples #postgres #slow", function()
     ["docs/hosting.md"] = {
       -- The upstream spec submits a real run at scale 1, which takes a minute.
       before = "mkdir -p results-repo/bundles; echo " .. shell.quote(json.encode(sample.bundle())) .. " >sample.json",
-      replace = { ["benchbox tpch %-%-scale 1 %-o"] = "cp sample.json" },
+      replace = {
+        ["benchbox tpch %-%-scale 1 %-o"] = "cp sample.json",
+        ["benchbox tpch %-p snowflake [^\n]* %-o"] = "sed s/PostgreSQL/Snowflake/ sample.json >",
+      },
     },
     ["docs/load.md"] = {},
     ["docs/metrics.md"] = {},

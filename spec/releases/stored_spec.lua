@@ -29,6 +29,14 @@ releases.describe("a bundle", function(release)
     end)
   end
 
+  it("is packaged by submit if its answers were checked, a load test too", function()
+    local dir <close> = release:home()
+    for _, name in ipairs({ "public", "private", "postgres", "postgres-load", "interleaved-a" }) do
+      succeeded(dir:benchbox({ "submit", ("bundles/%s.json"):format(name), "-o", "out" }))
+    end
+    succeeded(dir:benchbox({ "validate", "--submission", "--require-manifest", "out" }))
+  end)
+
   it("compares with a new run of its scenario", function()
     local dir <close> = release:home()
     succeeded(dir:benchbox({ "orders.lua", "--profile", "scratch", "-o", "new.json" }))

@@ -3,6 +3,7 @@ local client_link = require("benchbox.result.client_link")
 local clock = require("benchbox.clock")
 local crypto = require("benchbox.crypto")
 local environment = require("benchbox.environment")
+local gate = require("benchbox.bundle")
 local json = require("benchbox.json")
 local measurements = require("benchbox.result.measurements")
 local metrics = require("benchbox.result.metrics")
@@ -11,6 +12,7 @@ local probe_policy = require("benchbox.scenario.probe_policy")
 local random = require("benchbox.random")
 local scenario_options = require("benchbox.scenario.options")
 local statistics = require("benchbox.util.statistics")
+local streams = require("benchbox.result.streams")
 local system = require("benchbox.system")
 local tables = require("benchbox.util.tables")
 local targets = require("benchbox.platform.target")
@@ -37,18 +39,21 @@ local function whole_ms(nanoseconds) return math.floor(nanoseconds / 1e6 + 0.5) 
 
 ---@param side benchbox.Side
 ---@return table
-local function benchmark_of(side)
+function assemble.benchmark(side)
   local source, definition, settings = side.run_spec.source, side.definition, side.run_spec.settings
   local file = side.executor.sql_file
   local id, main = assemble.slug(definition.name or source.name), (source.text or "") .. (file and file.text or "")
   local function digest_of(text) return crypto.hex(crypto.sha256(text)):sub(1, 16) end
+  local built_in = source.path:find("^built%-in:") ~= nil
+  -- Release 0.1.0 let a user's own "tpcds" be submitted at any scale.
+  local is_subscale = (built_in or id == "tpch") and settings.scale < (gate.least_scale(id) or 0)
   return {
     id = id,
     name = definition.title or definition.name or source.name,
     scale_factor = settings.scale,
     test_type = settings.stages and "throughput" or "power",
-    compliance_class = id == "tpch" and settings.scale < 1 and "unofficial_subscale" or nil,
-    built_in = source.path:find("^built%-in:") ~= nil,
+    compliance_class = is_subscale and "unofficial_subscale" or nil,
+    built_in = built_in,
     scenario_digest = digest_of(main .. (source.parts_digest or "")),
     index_design = side.session.ledger.index_design,
     work_digest = work.digest(source, file),
@@ -206,6 +211,7 @@ local function add_test_phase(bundle, side)
   local test = { status = side.cut_short and "FAILED" or "COMPLETED", duration_ms = whole_ms(elapsed_ns) }
   if settings.stages then
     test.stages, test.search = json.array(side.stages), side.search
+    test.stream_results = not side.cut_short and streams.results(side.streams) or nil
     test.row_statistic = "Each row of queries is the median of its query in the last stage."
     test.percentile_method = "Nearest rank in a histogram, within 0.4%."
   else
@@ -276,7 +282,7 @@ function assemble.bundle(side, facts, locality)
       total_duration_ms = whole_ms(facts.elapsed_ns - probe_ns - (side.durations_ns.evidence or 0)),
       query_subset = config.query_subset,
     },
-    benchmark = benchmark_of(side),
+    benchmark = assemble.benchmark(side),
     config = config,
     execution = { entry_point = "cli", mode = config.mode, cut_short = side.cut_short, evidence = evidence_of(side) },
     export = { tool = "benchbox-c", benchbox_version = system.version, timestamp = units.timestamp(clock.unix_ns()) },

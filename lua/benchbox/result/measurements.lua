@@ -209,9 +209,9 @@ local function validation_of(bundle, successes)
   return checks == "PASSED" and "passed" or checks == "PARTIAL" and "uncertain" or "not_validated"
 end
 
----Fills in all that follows from the rows.
+---Fills in the counts and times that follow from the rows.
 ---@param bundle table
-function measurements.summarize(bundle)
+function measurements.count_rows(bundle)
   local times, counts, iterations = {}, { SUCCESS = 0, FAILED = 0, SKIPPED = 0 }, 0
   for _, row in ipairs(bundle.queries) do
     if row.run_type == "measurement" then
@@ -226,11 +226,17 @@ function measurements.summarize(bundle)
     skipped = counts.SKIPPED > 0 and counts.SKIPPED or nil,
   }
   bundle.summary.timing = timing_of(times)
-  local successes = counts.SUCCESS
-    + statistics.sum(tables.pluck(bundle.phases.throughput_test.stages or {}, "requests"))
-  bundle.summary.validation = validation_of(bundle, successes)
   bundle.run.query_time_ms = math.floor(bundle.summary.timing.total_ms + 0.5)
   bundle.run.iterations, bundle.run.streams = iterations, 1
+end
+
+---The same, and the verdict.
+---@param bundle table
+function measurements.summarize(bundle)
+  measurements.count_rows(bundle)
+  local successes = bundle.summary.queries.passed
+    + statistics.sum(tables.pluck(bundle.phases.throughput_test.stages or {}, "requests"))
+  bundle.summary.validation = validation_of(bundle, successes)
   if not bundle.errors[1] then bundle.errors = nil end
 end
 

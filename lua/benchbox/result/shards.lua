@@ -8,6 +8,7 @@ local measurements = require("benchbox.result.measurements")
 local metrics = require("benchbox.result.metrics")
 local stage_sum = require("benchbox.result.stage_sum")
 local statistics = require("benchbox.util.statistics")
+local streams = require("benchbox.result.streams")
 local tables = require("benchbox.util.tables")
 local tags = require("benchbox.result.tags")
 local thresholds = require("benchbox.result.thresholds")
@@ -213,6 +214,7 @@ function shards.merge(given)
   local duration_ms = statistics.sum(tables.pluck(stages, "duration_ms"))
   local test = bundle.phases.throughput_test
   test.stages, test.duration_ms = stages, math.floor(duration_ms + 0.5)
+  test.stream_results = streams.merge(tables.pluck(ordered, "result"))
   bundle.run.id, bundle.execution.clients, bundle.config.shard = assemble.new_id(), clients, nil
   bundle.execution.watching = nil
   if ordered[1].result.execution.evidence then bundle.execution.evidence.counters = stages[#stages].counters end

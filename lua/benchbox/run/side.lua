@@ -45,6 +45,7 @@ local HURRIED_TEARDOWN_SECONDS <const> = 30
 ---@field answers? benchbox.SideAnswers
 ---@field verdicts table<string, benchbox.Verdict>
 ---@field stages benchbox.StageReport[]
+---@field streams? table<integer, benchbox.Stream> Of the latest stage, by connection.
 ---@field problems { phase: string, problem: benchbox.Error, query_id?: string }[] Those that are not in `samples`.
 ---@field waits benchbox.Span[] For the first connection to come back.
 ---@field outages? benchbox.Gap[] Of a serial run, as is the next.

@@ -2,6 +2,7 @@ local fs = require("benchbox.fs")
 local json = require("benchbox.json")
 local sample = require("spec.support.sample")
 local shell = require("spec.support.shell")
+local tables = require("benchbox.util.tables")
 
 local function gate(dir, ...) return dir:benchbox({ "validate", "--submission", ... }) end
 local function put(dir, name, changes) return dir:write(name, json.encode(sample.bundle(changes))) end
@@ -47,6 +48,23 @@ describe("benchbox validate --submission", function()
     local result = gate(dir, "b.json")
     assert.equal(0, result.status)
     assert.matches("warning: b.json: queries[0].ms: is over two hours", result.stderr, 1, true)
+  end)
+
+  it("refuses with --strict the paths that anonymizing leaves", function()
+    local dir <close> = shell.folder()
+    local paths =
+      { "/tmp/leak", "in /OPT/leak", "/mnt/leak", "/private/leak", "D:/leak", "D:\\leak", "//a/leak", "\\\\a\\leak" }
+    local others = { "/srv/x", "a/tmp/x", "/tmp", "10 // 3", "ab:/c" }
+    local function notes(texts)
+      return { ["summary.notes"] = tables.map(texts, function(text) return { message = text } end) }
+    end
+    put(dir, "b.json", notes(paths))
+    assert.equal(0, gate(dir, "b.json").status)
+    local result = gate(dir, "--strict", "b.json")
+    assert.equal(#paths, select(2, result.stderr:gsub("error: [^\n]*local path", "")))
+    assert.not_matches("leak", result.stderr)
+    put(dir, "b.json", notes(others))
+    assert.same("", gate(dir, "--strict", "b.json").stderr)
   end)
 
   it("doubts times that ignore the scale, until sound override files accept them", function()

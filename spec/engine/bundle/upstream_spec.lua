@@ -13,6 +13,19 @@ describe("the BenchBox project's code #upstream", function()
     assert.same({ { schema = {}, loader = {}, submission = {} } }, upstream.judge({ dir.path .. "/out/bundle/b.json" }))
   end)
 
+  it("accepts a packaged load test, with its streams as rows", function()
+    local dir <close> = shell.folder()
+    dir:write(
+      "s.lua",
+      [[return { queries = { { id = "a", sql = "SELECT 1", expect = { rows = 1 } } },
+      stream = function() return { { id = "a" } } end }]]
+    )
+    local result = dir:sh([["$BENCHBOX" s.lua --connections 2 -o b.json &&
+      "$BENCHBOX" submit b.json -o out --strict && cp out/b.manifest.json out/bundle/]])
+    assert.equal(0, result.status, result.stderr)
+    assert.same({ { schema = {}, loader = {}, submission = {} } }, upstream.judge({ dir.path .. "/out/bundle/b.json" }))
+  end)
+
   it("loads the bundles of real runs: a SQL file, a failed query, a load test and TPC-H", function()
     local dir <close> = shell.folder()
     dir:write("fine.sql", "SELECT 1; SELECT 2")

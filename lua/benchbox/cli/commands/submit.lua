@@ -6,18 +6,29 @@ local fs = require("benchbox.fs")
 local json = require("benchbox.json")
 local output = require("benchbox.run.output")
 local reader = require("benchbox.result.read")
+local streams = require("benchbox.result.streams")
+local submission = require("benchbox.run.submission")
 local system = require("benchbox.system")
+local tables = require("benchbox.util.tables")
 local terminal = require("benchbox.util.terminal")
+local units = require("benchbox.util.units")
 
 local FUNDING = { "employer", "personal", "free-trial", "vendor-sponsored", "grant", "unspecified" }
+local PLAN_TIERS = { "paid", "free", "trial", "unspecified" }
+
+---Somewhere it is already that much later than UTC.
+local LATEST_ZONE_SECONDS <const> = 14 * 3600
+
+local TERMS = "a vendor's licence or terms of service may restrict publishing benchmark results; read them first"
 
 local INSTRUCTIONS = [[
 # Submitting this result
 
 1. Read the files here. They are anonymized, but query ids, table names and settings are as you wrote them.
-2. Copy the files in `bundle/` and the `.manifest.json` file into one folder of the results repository.
+2. Check that the vendor's licence or terms of service let you publish benchmark results.
+3. Copy the files in `bundle/` and the `.manifest.json` file into one folder of the results repository.
    For the BenchBox project that is `results-data/bundles/`, on the `published-results` branch.
-3. Run `benchbox validate --submission --require-manifest` on that folder, and open a pull request.
+4. Run `benchbox validate --submission --require-manifest --strict` on that folder, and open a pull request.
 
 Do not edit or reformat the bundle: the manifest holds its SHA-256.
 ]]
@@ -26,6 +37,43 @@ Do not edit or reformat the bundle: the manifest holds its SHA-256.
 local function git_user_name()
   local git <close> = io.popen("git config user.name 2>/dev/null")
   return git and git:read("l") or ""
+end
+
+---@param date string
+local function check_notice_date(date)
+  local unix_ns = units.parse_timestamp(date .. "T00:00:00Z")
+  local seconds = unix_ns and unix_ns // 1000000000
+  if not seconds or os.date("!%Y-%m-%d", seconds) ~= date then
+    exit.usage("--vendor-notice-date takes a date, such as 2026-03-31")
+  end
+  if seconds > os.time() + LATEST_ZONE_SECONDS then
+    exit.usage("--vendor-notice-date is in the future; it is the day on which you sent the notice")
+  end
+end
+
+---Only the submitter can attest these, so none has a default.
+---@param args table
+---@return table fields Of the manifest.
+local function attestations(args)
+  local date, reference = args.vendor_notice_date, args.vendor_notice_ref
+  if (date == nil) ~= (reference == nil) then exit.usage("--vendor-notice-date and --vendor-notice-ref go together") end
+  if date then check_notice_date(date) end
+  for flag, texts in pairs({
+    ["--vendor-notice-ref"] = { reference },
+    ["--vendor-permission"] = { args.vendor_permission },
+    ["--preview-feature"] = args.preview_feature,
+  }) do
+    for _, text in ipairs(texts) do
+      if not text:find("%S") then exit.usage("%s cannot be empty", flag) end
+    end
+  end
+  return {
+    plan_tier = args.plan_tier,
+    preview_features = args.preview_feature[1] and json.array(args.preview_feature),
+    self_run = args.self_run or nil,
+    vendor_notice = date and { sent_on = date, reference = reference },
+    vendor_permission = args.vendor_permission,
+  }
 end
 
 ---@param args table
@@ -88,8 +136,10 @@ end
 ---@param args table
 local function run(args)
   if args.output == "" or args.output == "-" then exit.usage("-o takes a folder") end
+  local attested = attestations(args)
   local raw, problems = reader.load(args.file)
   if type(raw) ~= "table" then exit.fatal("%s", problems[1]) end
+  if not problems[1] then streams.spread_into_rows(raw) end
   local source = args.file:gsub("%.[Jj][Ss][Oo][Nn]$", "")
   local stem = source:match("[^/]*$")
   local name = stem .. ".json"
@@ -104,22 +154,21 @@ local function run(args)
     local override, faults = reader.load(source .. ".override.json")
     files[stem .. ".override.json"] = json.encode(exit.unless(override, faults[1]))
   end
-  local manifest = manifest_for(args, public, name, files)
+  local manifest = tables.merge(manifest_for(args, public, name, files), attested)
   write_package(staging, stem, files, manifest)
 
   local report = bundle.check_submissions({ staging .. "/bundle/" .. name }, { require_manifest = true })[1]
-  for _, warning in ipairs(reader.describe(args.file, report.warnings)) do
-    terminal.report("warning", warning)
-  end
-  for _, problem in ipairs(reader.describe(args.file, report.problems)) do
+  local refusals = submission.weigh(args.file, report, args.strict)
+  for _, problem in ipairs(refusals) do
     terminal.report("error", problem)
   end
-  if #report.problems > 0 then exit.fatal("%s cannot be submitted, so nothing was written", args.file) end
+  if refusals[1] then exit.fatal("%s cannot be submitted, so nothing was written", args.file) end
 
   protect_files(args.output, stem, files)
   write_package(args.output, stem, files, manifest)
   local instructions = args.output .. "/CONTRIBUTING.md"
   if not fs.stat(instructions) then exit.unless(bundle.write_file(instructions, INSTRUCTIONS)) end
+  terminal.report("warning", TERMS)
   local submitter = manifest.submitted_by == "" and "" or ", submitted by " .. manifest.submitted_by
   io.stdout:write(terminal.clean(("Packaged %s in %s%s. Nothing was sent."):format(name, args.output, submitter)), "\n")
 end
@@ -127,13 +176,25 @@ end
 ---@type benchbox.Command
 return {
   summary = "Anonymize, check and package a bundle for a results host",
-  examples = { "benchbox submit results/run.json -o submission" },
+  examples = {
+    "benchbox submit results/run.json -o submission",
+    "benchbox submit cloud.json --plan-tier paid --self-run --vendor-notice-date 2026-03-31 --vendor-notice-ref CASE-81",
+  },
   configure = function(parser)
     parser:argument("file", "The bundle.")
     parser:option("-o --output", "The folder for the package.", "submission"):argname("DIR")
     parser:option("--submitted-by", "The name to publish. Default: git's user.name."):argname("NAME")
     parser:option("--funding", "Who paid for the run."):choices(FUNDING)
     parser:option("--notes", "Up to 500 characters to publish with it."):argname("TEXT")
+    parser:option("--plan-tier", "The cloud service's plan that the run used."):choices(PLAN_TIERS)
+    parser:flag("--self-run", "Attest that you ran it yourself, and not on behalf of a cloud provider.")
+    parser:option("--vendor-notice-date", "The day on which you sent the vendor the results."):argname("YYYY-MM-DD")
+    parser:option("--vendor-notice-ref", "That notice's ticket or https link."):argname("TEXT")
+    parser
+      :option("--vendor-permission", "The ticket or https link of the vendor's written permission to publish.")
+      :argname("TEXT")
+    parser:option("--preview-feature", "A beta or preview feature that the run used."):argname("NAME"):count("*")
+    parser:flag("--strict", "Refuse what the BenchBox project would, instead of warning.")
   end,
   run = run,
 }

@@ -1,6 +1,7 @@
 local bundle = require("benchbox.bundle")
 local exit = require("benchbox.util.exit")
 local reader = require("benchbox.result.read")
+local submission = require("benchbox.run.submission")
 local terminal = require("benchbox.util.terminal")
 
 ---@param file string
@@ -25,19 +26,18 @@ return {
     parser:argument("file", "A bundle, or a folder of them."):args("+")
     parser:flag("--submission", "Also apply the rules for publishing, the privacy scan and the manifest's hashes.")
     parser:flag("--require-manifest", "With --submission, refuse a bundle that has no manifest.")
+    parser:flag("--strict", "With --submission, refuse what the BenchBox project would, instead of warning.")
   end,
   run = function(args)
     if args.require_manifest and not args.submission then exit.usage("--require-manifest needs --submission") end
+    if args.strict and not args.submission then exit.usage("--strict needs --submission") end
     local files, status = reader.find(args.file), 0
     if #files == 0 then exit.fatal("no bundles in %s", table.concat(args.file, ", ")) end
     local reports = args.submission and bundle.check_submissions(files, { require_manifest = args.require_manifest })
     for index, file in ipairs(files) do
       local problems, praise
       if reports then
-        for _, warning in ipairs(reader.describe(file, reports[index].warnings)) do
-          terminal.report("warning", warning)
-        end
-        problems = reader.describe(file, reports[index].problems)
+        problems = submission.weigh(file, reports[index], args.strict)
         praise = reports[index].has_manifest and "valid for submission" or "valid for submission, with no manifest"
       else
         problems, praise = select(2, reader.load(file)), "valid"

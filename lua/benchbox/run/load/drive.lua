@@ -10,6 +10,7 @@ local progress = require("benchbox.run.progress")
 local random = require("benchbox.random")
 local stage_report = require("benchbox.result.stage_report")
 local stage_sum = require("benchbox.result.stage_sum")
+local streams = require("benchbox.result.streams")
 local tables = require("benchbox.util.tables")
 local units = require("benchbox.util.units")
 local watchers = require("benchbox.run.load.watcher")
@@ -274,6 +275,7 @@ return function(side, crew, stage, turn)
   for _, part in ipairs(parts) do
     for _, tally in ipairs(part.tallies) do
       journal.add(noted, tally.noted)
+      if not turn.is_warm_up then streams.add(side.streams, tally.streams) end
       fault = fault or tally.fault
     end
   end

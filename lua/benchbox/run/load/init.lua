@@ -184,7 +184,7 @@ local function run_stage(sides, stages, place, save)
     rounds = plan.rounds_for(stage, rounds)
   end
   for _, side in ipairs(sides) do
-    reports[side], states[side] = {}, rounds > 1 and {} or nil
+    reports[side], states[side], side.streams = {}, rounds > 1 and {} or nil, {}
     function side.unfinished_stage()
       local own = tables.merge(reports[side])
       own[#own + 1] = side.unfinished_window and side.unfinished_window()

@@ -5,6 +5,7 @@ local measurements = require("benchbox.result.measurements")
 local pacing_of = require("benchbox.run.load.pacing")
 local random = require("benchbox.random")
 local sources = require("benchbox.run.load.sources")
+local streams = require("benchbox.result.streams")
 local tables = require("benchbox.util.tables")
 
 local participant = {}
@@ -18,6 +19,7 @@ local RECONNECT_SECONDS <const> = 30
 ---@field skipped integer
 ---@field abandoned integer Connections that stayed lost.
 ---@field outages benchbox.Span[]
+---@field streams benchbox.Stream[]
 ---@field noted benchbox.Noted
 ---@field pipelines? string
 ---@field partly_prepared? boolean
@@ -27,7 +29,7 @@ local RECONNECT_SECONDS <const> = 30
 ---@param query_count integer
 ---@return benchbox.ThreadTally
 function participant.new_tally(query_count)
-  local tally = { failures = {}, reconnects = 0, skipped = 0, abandoned = 0, outages = {}, noted = {} }
+  local tally = { failures = {}, reconnects = 0, skipped = 0, abandoned = 0, outages = {}, streams = {}, noted = {} }
   for index = 1, query_count do
     tally.failures[index] = {}
   end
@@ -41,6 +43,8 @@ end
 ---@field mix benchbox.Random Picks the queries by weight.
 ---@field next? fun(done: integer): integer?, benchbox.Requests?, integer? Picks them instead. Also gives where the query runs, and how long it has waited.
 ---@field quota? integer
+---@field stream benchbox.Stream
+---@field succeed? fun(index: integer, latency_ns: integer, rows: integer) Only with `next`.
 ---@field fail fun(index: integer, problem: benchbox.Error): integer, boolean, boolean Gives the position of its class, whether no answer came, and whether the connection is lost.
 ---@field reconnect fun(index: integer): boolean
 
@@ -83,6 +87,8 @@ function participant.new(executor, round)
   local ctx, group, tally = executor.ctx, round.group, round.tally
   ctx.random:seed(ctx.seed, round.draw, ctx.shard, ctx.connection)
   local mix = random.new(ctx.seed, "mix", round.draw, ctx.shard, ctx.connection)
+  local stream = { connection = ctx.connection, requests = 0 } ---@type benchbox.Stream
+  tally.streams[#tally.streams + 1] = stream
 
   ---The request itself is never sent again: a write may have been made.
   local function reconnect(index)
@@ -90,6 +96,7 @@ function participant.new(executor, round)
     local usable, outage = executor:of(index):revive(math.max(left or RECONNECT_SECONDS, 0))
     local counter = usable and "reconnects" or "abandoned"
     tally[counter], tally.outages[#tally.outages + 1] = tally[counter] + 1, outage
+    stream.has_failed = stream.has_failed or not usable
     return usable
   end
 
@@ -100,6 +107,7 @@ function participant.new(executor, round)
     failures[class] = failures[class]
       or measurements.describe(problem, { class = class, count = 0, allowed = allowed[class] })
     failures[class].count = failures[class].count + 1
+    stream.has_failed = stream.has_failed or not allowed[class]
     if problem.skipped then tally.skipped = tally.skipped + 1 end
     if problem.faulty or problem.lasting then round.abort(problem) end
     local is_lost = not group.per_request and executor:of(index).session:state() == "lost"
@@ -113,6 +121,9 @@ function participant.new(executor, round)
     return index, index and executor:of(index).requests, waited_ns
   end
 
+  local is_one_pass = executor.definition.stream and not (group.seconds or group.requests or group.deferred)
+  local is_timed = is_one_pass and group.connections * executor.run_spec.settings.shard.count <= streams.MOST_TIMED
+
   -- Fixed shares, so that the same seed gives the same requests however the threads are scheduled.
   local place = ctx.connection - group.first_connection + 1
   local share = group.requests and (group.requests + group.connections - place) // group.connections
@@ -122,6 +133,8 @@ function participant.new(executor, round)
     mix = mix,
     next = source and next_request,
     quota = executor.session:state() == "lost" and 0 or not group.rate and share or nil,
+    stream = stream,
+    succeed = is_timed and streams.timer(stream, executor.queries) or nil,
     fail = fail,
     reconnect = reconnect,
   }

@@ -142,8 +142,9 @@ end
 function actions.drive()
   local cpu_before_ns = clock.cpu_ns("thread")
   threads.interleave(own, function(executor)
-    local ok, problem = protect.call(round.window.drive, round.window, round.thread, participants[executor])
-    if not ok and problem.class ~= "interrupted" then round.abort(problem) end
+    local ok, outcome = protect.call(round.window.drive, round.window, round.thread, participants[executor])
+    if ok then participants[executor].stream.requests = outcome end
+    if not ok and outcome.class ~= "interrupted" then round.abort(outcome) end
   end)
   round.tally.cpu_ns = clock.cpu_ns("thread") - cpu_before_ns
   for _, executor in ipairs(own) do
