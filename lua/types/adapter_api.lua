@@ -1,5 +1,15 @@
 ---@meta _
 
+---What an adapter's file returns. It needs `connect` or `extends`, and false removes an inherited key.
+---@class (partial) benchbox.AdapterForm: benchbox.Adapter
+---@field api 1
+---@field name string
+---@field options? table<string, benchbox.OptionSpec|false>
+---@field dialect? benchbox.DialectForm
+
+---The keys in which a platform differs from standard SQL.
+---@class (partial) benchbox.DialectForm: benchbox.Dialect
+
 ---What an adapter's `connect` gives: one of benchbox.connection's, or a Lua object with the same methods.
 ---Every wait obeys the deadline of benchbox.clock. A statement that outlives it is cancelled before `execute` returns.
 ---@class benchbox.Connection
@@ -8,6 +18,7 @@
 ---@field info? fun(self: benchbox.Connection): benchbox.ConnectionInfo
 ---@field state? fun(self: benchbox.Connection): "idle"|"transaction"|"failed"|"lost" Without it, an error of class `connection` means lost.
 ---@field reuse_statements? fun(self: benchbox.Connection, prepared: boolean): boolean Called in a load test. Gives whether statements will be prepared.
+---@field misses_transactions? boolean Internal: its `state` says idle inside a transaction too.
 ---@field keep_statement? fun(self: benchbox.Connection, sql: string) Internal: exempts it from the limit on prepared statements.
 ---@field ran_unprepared? fun(self: benchbox.Connection): boolean Internal: a statement was beyond that limit.
 

@@ -193,6 +193,9 @@ function Session:state()
   return self.lost and "lost" or "idle"
 end
 
+---@return boolean sees An `idle` state shows that no transaction is open.
+function Session:sees_transactions() return self.connection.state ~= nil and not self.connection.misses_transactions end
+
 ---@param problem any What the connection gave.
 ---@param statements? benchbox.QueuedStatement[] What was sent, whose values the message may quote.
 ---@return benchbox.Error
@@ -321,7 +324,7 @@ end
 ---@param surely_open? boolean For a connection that cannot tell.
 function Session:roll_back(surely_open)
   local state = self:state()
-  if state == "lost" or state == "idle" and (self.connection.state or not surely_open) then return end
+  if state == "lost" or state == "idle" and (self:sees_transactions() or not surely_open) then return end
   clock.clean_up(ROLLBACK_SECONDS, self.connection.execute, self.connection, "ROLLBACK")
 end
 

@@ -49,7 +49,7 @@ end
 function transactions.finish(session, rolls_back)
   if rolls_back then
     -- Some platforms end a transaction themselves after an error, and would refuse a ROLLBACK.
-    if session:state() ~= "idle" or not session.connection.state then session.db:execute("ROLLBACK") end
+    if session:state() ~= "idle" or not session:sees_transactions() then session.db:execute("ROLLBACK") end
     return
   end
   -- COMMIT would report success and keep nothing.

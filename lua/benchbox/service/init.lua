@@ -142,6 +142,7 @@ function service.connect(options, protocol)
   local ok, raised = pcall(function()
     connection.channel = channels.new(options, protocol, options.endpoint)
     if protocol.open then protocol.open(connection) end
+    connection.misses_transactions = not protocol.state
   end)
   if ok then return connection end
   if connection.channel then connection:close() end
