@@ -13,13 +13,12 @@ local function each_value(change)
   end
 end
 local own = { api = 1, name = "broken", extends = "sqlite" }
-local spoil, info
+local spoil
 %s
 own.connect = own.connect or function(options, context)
   local real = assert(sqlite.connect(options, context))
   local function execute(...) return real:execute(...) end
   return setmetatable({
-    info = info,
     execute = spoil and function(_, sql, parameters, on_row) return spoil(sql, parameters, on_row, execute) end,
   }, { __index = function(_, name) return function(_, ...) return real[name](real, ...) end end })
 end
@@ -166,7 +165,7 @@ local FAULTS = {
     end]],
   },
   { "probe", "has a probe that fails", [[own.probe = { statement = "SELECT nothing" }]] },
-  { "environment", "does not say where it runs", [[info = function() return {} end]] },
+  { "environment", "fails to observe", [[own.observe = function(db) db:query("SELECT nothing") end]] },
   { "bundle", "makes an invalid bundle", [[own.observe = function() return { cloud = { source = "guess" } } end]] },
   {
     "tpch",
@@ -201,6 +200,7 @@ describe("benchbox conform", function()
       local result = conform(code, table.concat(others, ","))
       assert.message(result.stdout .. result.stderr).same({ check }, result.FAILED)
       assert.equal(1, result.status)
+      assert.message(result.stdout).equal(check ~= "connect", result.stdout:find("FAILED[^\n]*\n +%S") ~= nil)
       assert.message(result.stdout).equal(check == "connect" and 0 or check == "clean_up" and 1 or 2, #result.ok)
     end)
   end

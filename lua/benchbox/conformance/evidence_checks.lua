@@ -78,11 +78,16 @@ local function ask(subject, key, ...)
   error(found, 0)
 end
 
+---@param key string
+---@return string
+local function advice_for(key) return ("The key is optional: mend it, or set '%s = false'."):format(key) end
+
 ---@type benchbox.Check[]
 return {
   {
     name = "explain",
     about = "plans have the common shape, keep literals to their detail, and execute no write",
+    advice = advice_for("explain"),
     run = function(subject)
       local db, numbers = subject.db, subject:numbers()
       local read = ("SELECT sum(n) FROM %s WHERE squared > ? AND squared <> %d"):format(numbers, LITERAL)
@@ -93,7 +98,7 @@ return {
       end
       local target = subject:table("planned", "n bigint")
       local write = ("INSERT INTO %s SELECT n FROM %s"):format(target, numbers)
-      local ok, plan = pcall(assert(db.adapter.explain), db, write, nil, { analyze = false })
+      local ok, plan = pcall(db.adapter.explain --[[@as function]], db, write, nil, { analyze = false })
       if ok then check_plan(plan) end
       expect("the rows that planning a write added", 0, db:execute("SELECT n FROM " .. target))
     end,
@@ -101,6 +106,7 @@ return {
   {
     name = "counters",
     about = "counters are numbers that do not fall",
+    advice = advice_for("counters"),
     run = function(subject)
       local numbers = subject:numbers()
       local before = ask(subject, "counters")
@@ -117,6 +123,7 @@ return {
   {
     name = "waits",
     about = "waits have a class, an event and their sessions",
+    advice = advice_for("waits"),
     run = function(subject)
       local waits = ask(subject, "waits")
       if validate.mismatch(waits, "list") then fail("the waits must be a list") end
@@ -129,6 +136,7 @@ return {
   {
     name = "sizes",
     about = "sizes have the common shape, and are of the tables asked for",
+    advice = advice_for("sizes"),
     run = function(subject)
       subject:numbers()
       local wanted = { { schema = subject.schema, name = "numbers" }, { schema = subject.schema, name = "absent" } }

@@ -19,7 +19,7 @@ local RECONNECT_SECONDS <const> = 10
 local CLEAN_UP_SECONDS <const> = 300
 
 ---@alias benchbox.CheckOutcome "ok"|"FAILED"|"skipped"
----@alias benchbox.CheckReporter fun(outcome: benchbox.CheckOutcome, name: string, detail: string)
+---@alias benchbox.CheckReporter fun(outcome: benchbox.CheckOutcome, name: string, detail: string, advice?: string)
 
 ---@type benchbox.Check[]
 local CHECKS = {}
@@ -32,11 +32,21 @@ local CONNECT = {
   name = "connect",
   about = "connects, answers and makes a schema",
   run = function(subject)
+    local db, schema = subject.db, subject.schema
     local ok, problem = subject.executor:connect()
     if not ok then error(problem) end
-    subjects.expect("the rows of SELECT 1", 1, subject.db:execute("SELECT 1"))
-    subjects.expect("the tables of a new schema", {}, subject.db.dialect.list_tables(subject.db, subject.schema))
-    subject.db.dialect.create_schema(subject.db, subject.schema)
+    subjects.advising(
+      "'execute' must give the number of rows, even when it has no 'on_row'; or nil and an error.",
+      function() subjects.expect("the rows of SELECT 1", 1, db:execute("SELECT 1")) end
+    )
+    subjects.advising(
+      "If the platform has no information_schema, give the dialect 'list_tables'. A missing schema has an empty list.",
+      function() subjects.expect("the tables of a new schema", {}, db.dialect.list_tables(db, schema)) end
+    )
+    subjects.advising(
+      "Give the dialect 'create_schema'. If there are no schemas, let that do nothing, and 'qualify' add a prefix.",
+      function() db.dialect.create_schema(db, schema) end
+    )
     subject.has_schema = true
   end,
 }
@@ -68,6 +78,7 @@ end
 ---@param check benchbox.Check
 ---@param report benchbox.CheckReporter
 local function attempt(subject, check, report)
+  local has_begun = false
   local ok, problem = protect.call(function()
     if subject.has_schema then
       if not subject.executor:revive(RECONNECT_SECONDS) then
@@ -75,10 +86,14 @@ local function attempt(subject, check, report)
       end
       subject.db:roll_back()
     end
+    has_begun = true
     check.run(subject)
   end)
-  if not ok and problem.code == subjects.SKIPPED then return report("skipped", check.name, problem.message) end
-  report(ok and "ok" or "FAILED", check.name, ok and check.about or protect.describe(problem))
+  if ok then return report("ok", check.name, check.about) end
+  ---@cast problem benchbox.CheckFailure
+  if problem.code == subjects.SKIPPED then return report("skipped", check.name, problem.message) end
+  local has_remedy = has_begun and problem.class ~= "interrupted"
+  report("FAILED", check.name, protect.describe(problem), has_remedy and (problem.advice or check.advice) or nil)
 end
 
 ---@param target benchbox.Target
@@ -99,9 +114,12 @@ function conformance.run(target, skips, report)
     end
   end
   local clean_up = { name = "clean_up", about = "the schema " .. subject.schema .. " is dropped" }
+  clean_up.advice = "The dialect's 'list_tables' must give the names that 'drop_table' takes, without their schema."
   function clean_up.run()
     local ok, problem = protect.call(subject.clean_up, subject)
-    if not ok then subjects.fail("%s is left behind: %s", subject.schema, problem) end
+    if ok then return end
+    problem.message = ("%s is left behind: %s"):format(subject.schema, problem.message)
+    error(problem)
   end
   clock.clean_up(CLEAN_UP_SECONDS, attempt, subject, clean_up, report)
 end

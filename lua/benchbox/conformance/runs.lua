@@ -7,6 +7,7 @@ local run = require("benchbox.run")
 local scenario = require("benchbox.scenario")
 local sides = require("benchbox.run.side")
 local subjects = require("benchbox.conformance.subject")
+local tables = require("benchbox.util.tables")
 
 local expect, fail = subjects.expect, subjects.fail
 
@@ -21,17 +22,27 @@ runs.SOURCE = {
   sql_files = {},
 }
 
+---@param failure table One of a bundle's `errors`.
+---@return boolean
+local function is_slow_query(failure) return failure.query_id ~= nil and failure.type == "timeout" end
+
 ---@param subject benchbox.Subject
 ---@param source benchbox.Source
 ---@param args table
+---@param if_slow? string The reason to skip the check, if its only failures are queries that timed out.
 ---@return table bundle Of a run in which nothing failed.
 ---@return benchbox.Side
-local function bundle_of(subject, source, args)
+local function bundle_of(subject, source, args, if_slow)
   local side = sides.new(subject:run_spec(source, args))
   local facts = run.execute({ side }, function() end)
   assert(clock.check())
   local bundle = assemble.bundle(side, facts, { source = "unavailable" })
-  local first = bundle.errors and bundle.errors[1]
+  local failures = bundle.errors or {}
+  local first = failures[1]
+  if if_slow and first then
+    local others = tables.map(failures, function(each) return not is_slow_query(each) and each or nil end)
+    first = others[1] or subjects.skip(("query %s timed out; %s"):format(first.query_id, if_slow))
+  end
   if first then
     fail("%s: %s", first.query_id and "query " .. first.query_id or first.phase, first.detail or first.message)
   end
@@ -73,7 +84,9 @@ local function check_environment(subject)
   local made = serial_run(subject)
   local error_class, platform = made.side.observation.error_class, made.bundle.platform
   if error_class then fail("observing the platform failed (%s)", error_class) end
-  if platform.deployment.endpoint_class == "unknown" then fail("neither 'info' nor 'observe' says where it runs") end
+  if platform.deployment.endpoint_class == "unknown" then
+    subjects.skip("bundles will not say where it runs; give the connection an 'info' with 'address' or 'embedded'")
+  end
 end
 
 ---@param subject benchbox.Subject
@@ -87,7 +100,8 @@ end
 ---@param subject benchbox.Subject
 local function check_tpch(subject)
   local source, args = scenario.read("tpch"), { scale = "0.01", warmup = "1", iterations = "1", no_link_probe = true }
-  local first = bundle_of(subject, source, args)
+  local if_slow = not subject.db.dialect.index and "give the dialect 'index' and 'analyze'" or nil
+  local first = bundle_of(subject, source, args, if_slow)
   expect("the answers checked", { "PASSED", 22 }, { first.phases.validation.status, first.phases.validation.checked })
   args.queries = "6"
   local second = bundle_of(subject, source, args)
@@ -96,11 +110,37 @@ end
 
 ---@type benchbox.Check[]
 runs.CHECKS = {
-  { name = "load_test", about = "three connections at once each get their own answers", run = check_load_test },
-  { name = "probe", about = "the link probe measures a floor", run = check_probe },
-  { name = "environment", about = "the adapter says where the platform runs", run = check_environment },
-  { name = "bundle", about = "a run gives a valid public bundle", run = check_bundle },
-  { name = "tpch", about = "TPC-H at scale 0.01 has 22 right answers, and is then reused", run = check_tpch },
+  {
+    name = "load_test",
+    about = "three connections at once each get their own answers",
+    advice = "Connections with one 'context.id' must see one database. Keep each one's state inside 'connect'.",
+    run = check_load_test,
+  },
+  {
+    name = "probe",
+    about = "the link probe measures a floor",
+    advice = "'execute' must give its time in nanoseconds, or nil. If SELECT 1 will not do, give 'probe.statement'.",
+    run = check_probe,
+  },
+  {
+    name = "environment",
+    about = "the adapter says where the platform runs",
+    advice = "'observe' must return a table. If it needs more than 1 s, give 'observe_timeout'.",
+    run = check_environment,
+  },
+  {
+    name = "bundle",
+    about = "a run gives a valid public bundle",
+    advice = "Look for that field in what 'observe' and 'info' return.",
+    run = check_bundle,
+  },
+  {
+    name = "tpch",
+    about = "TPC-H at scale 0.01 has 22 right answers, and is then reused",
+    advice = "Its SQL is written with the dialect's 'date', 'year', 'wide' and 'standard', its tables are indexed by"
+      .. " 'index', and they are found again by 'list_tables'. 'benchbox tpch --dry-run' shows what is sent.",
+    run = check_tpch,
+  },
 }
 
 return runs

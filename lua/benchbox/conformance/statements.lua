@@ -70,7 +70,9 @@ local function check_transactions(subject)
   local insert, undo = ("INSERT INTO %s VALUES (?)"):format(name), errors.new("other", "undo")
   db:transaction(function()
     expect("the rows inserted", 1, db:execute(insert, 1))
-    if db.connection.state then expect("the state inside a transaction", "transaction", db:state()) end
+    if subject.executor.session:sees_transactions() then
+      expect("the state inside a transaction", "transaction", db:state())
+    end
   end)
   for _, spoil in ipairs({ function() error(undo) end, function() db:execute("SELECT missing FROM " .. name) end }) do
     local ok, raised = pcall(db.transaction, db, function()
@@ -86,8 +88,30 @@ end
 
 ---@type benchbox.Check[]
 return {
-  { name = "row_counts", about = "50,000 rows are all counted, and each read once", run = check_row_counts },
-  { name = "errors", about = "an error has its class, and leaves the connection usable", run = check_errors },
-  { name = "timeout", about = "a timeout ends a statement, and leaves the connection usable", run = check_timeout },
-  { name = "transactions", about = "a commit lasts, and a rollback leaves nothing", run = check_transactions },
+  {
+    name = "row_counts",
+    about = "50,000 rows are all counted, and each read once",
+    advice = "Read every page of a result, once, and count its rows whether or not there is an 'on_row'.",
+    run = check_row_counts,
+  },
+  {
+    name = "errors",
+    about = "an error has its class, and leaves the connection usable",
+    advice = "Give the class 'syntax' to bad SQL and to a missing table or column: in the error, or with 'classify'.",
+    run = check_errors,
+  },
+  {
+    name = "timeout",
+    about = "a timeout ends a statement, and leaves the connection usable",
+    advice = "Pass on the error of the wait that timed out, and cancel the statement on the server: with"
+      .. " benchbox.service, set 'statement.cancel'. If the cross join ends at once, give 'conformance.slow'.",
+    run = check_timeout,
+  },
+  {
+    name = "transactions",
+    about = "a commit lasts, and a rollback leaves nothing",
+    advice = "If the platform has no transactions, set 'begin = false' in the dialect. Otherwise keep a connection's"
+      .. " statements in one session, count the rows that a write changed, and have 'state' tell of an open transaction.",
+    run = check_transactions,
+  },
 }

@@ -5,6 +5,7 @@ local errors = require("benchbox.util.errors")
 local executors = require("benchbox.run.executor")
 local flags = require("benchbox.run.flags")
 local null = require("benchbox.system").null
+local protect = require("benchbox.util.protect")
 local scenario = require("benchbox.scenario")
 local settings = require("benchbox.run.settings")
 local tables = require("benchbox.util.tables")
@@ -12,11 +13,20 @@ local tables = require("benchbox.util.tables")
 local subject = { SKIPPED = "check_skipped" }
 
 local STATEMENT_SECONDS <const> = 120
+local TABLE_ADVICE <const> = "If the platform has other types or another CREATE TABLE, give the dialect 'type',"
+  .. " 'qualify' or 'create_table'."
+local LOAD_ADVICE <const> = "'load' must give the number of rows loaded. Without it, rows go as INSERT statements of"
+  .. " many rows, written by the dialect's 'literal'."
+local DROP_ADVICE <const> = "If the platform has no DROP SCHEMA, give 'conformance.drop_schema', which may do nothing."
 
 ---@class benchbox.Check
 ---@field name string
 ---@field about string
+---@field advice? string What to add to an adapter that fails it.
 ---@field run fun(subject: benchbox.Subject) Raises if the platform fails it.
+
+---@class benchbox.CheckFailure: benchbox.Error
+---@field advice? string In place of the check's.
 
 ---@class benchbox.Subject
 ---@field target benchbox.Target
@@ -40,6 +50,18 @@ function subject.skip(reason)
   local problem = errors.new("unsupported", reason)
   problem.code = subject.SKIPPED
   error(problem)
+end
+
+---Calls `fn`, whose failure has a remedy of its own, whichever check meets it.
+---@param advice string
+---@param fn function
+---@param ... any
+---@return any result
+function subject.advising(advice, fn, ...)
+  local ok, result = protect.call(fn, ...)
+  if ok then return result end
+  result.advice = advice
+  error(result)
 end
 
 ---@param value any
@@ -115,9 +137,12 @@ end
 function Subject:table(name, columns, rows)
   return self:once("table " .. name, function()
     local db = self.db
-    db.dialect.create_table(db, self.schema, { name = name, columns = dataset.columns(columns) })
+    local spec = { name = name, columns = dataset.columns(columns) }
+    subject.advising(TABLE_ADVICE, db.dialect.create_table, db, self.schema, spec)
     local qualified = db.dialect.qualify(self.schema, name)
-    if rows then db:load(qualified, function(index) return table.unpack(rows[index] or {}) end) end
+    if rows then
+      subject.advising(LOAD_ADVICE, db.load, db, qualified, function(index) return table.unpack(rows[index] or {}) end)
+    end
     return qualified
   end)
 end
@@ -139,7 +164,11 @@ function Subject:clean_up()
   end
   subject.expect("the tables left", {}, db.dialect.list_tables(db, schema))
   if self.hints.drop_schema then return self.hints.drop_schema(db, schema) end
-  db:execute("DROP SCHEMA " .. schema)
+  subject.advising(DROP_ADVICE, db.execute, db, "DROP SCHEMA " .. schema)
 end
+
+---@param check string
+---@return boolean
+function Subject:lacks(check) return (self.hints.lacks or {})[check] ~= nil end
 
 return subject

@@ -26,6 +26,10 @@ local AWKWARD = {
   "007",
 }
 
+---@param check string
+---@return string
+local function or_declare(check) return (" If the platform cannot, say why in 'conformance.lacks.%s'."):format(check) end
+
 ---@param subject benchbox.Subject
 ---@return string name
 local function samples(subject)
@@ -60,10 +64,13 @@ local function check_binding(subject)
     expect("bound text", text, echoed[index])
   end
   local function ids(condition, ...) return db:query("SELECT id FROM " .. name .. " WHERE " .. condition, ...) end
-  expect("the row with a bound big integer", { { 1 } }, ids("big = ?", BIG))
+  if not subject:lacks("integers") then expect("the row with a bound big integer", { { 1 } }, ids("big = ?", BIG)) end
   expect("the row with a bound negative integer", { { 1 } }, ids("id-? = 3", -2))
   expect("the row between two bound floats", { { 3 } }, ids("amount > ? AND amount < ?", 12.125, 12.375))
-  expect("the row with a bound boolean", { { 2 } }, ids("(id = 2) = ?", true))
+  -- Without a boolean type, a condition may not be a value either.
+  if not subject:lacks("booleans") or db:try("SELECT (id = 2) AS is_two FROM " .. name) then
+    expect("the row with a bound boolean", { { 2 } }, ids("(id = 2) = ?", true))
+  end
   expect("the row with a bound NULL", { { 2 } }, ids("coalesce(?, label) = ?", nil, "two"))
 end
 
@@ -88,11 +95,10 @@ local function check_load_file(subject)
   local _ <close> = finally(function() fs.remove_tree(folder) end)
   assert(fs.write(folder .. "/rows.csv", 'remark,due,id,city\r\n"a, ""b""",2001-02-03,1,Oslo\r\n,,2,Łódź\r\n'))
   expect("the rows loaded", 2, subject.db:load(name, folder .. "/rows.csv"))
-  expect(
-    "the rows",
-    { { 1, "Oslo", 'a, "b"', "2001-02-03" }, { 2, "Łódź", null, null } },
-    subject.db:query(("SELECT id, city, remark, due FROM %s ORDER BY id"):format(name))
-  )
+  local rows = subject.db:query(("SELECT id, city, remark, due FROM %s ORDER BY id"):format(name))
+  local first_due = rows[1] and rows[1][4]
+  local due = subject:lacks("dates") and first_due ~= null and first_due or "2001-02-03"
+  expect("the rows", { { 1, "Oslo", 'a, "b"', due }, { 2, "Łódź", null, null } }, rows)
 end
 
 ---If one were cut short or unescaped on its way, it would equal another, or none.
@@ -123,6 +129,8 @@ return {
   {
     name = "integers",
     about = "integers are exact to 64 bits",
+    advice = "Give them as Lua integers: with benchbox.service, a column's kind is 'integer'."
+      .. or_declare("integers"),
     run = function(subject)
       local wanted = { { 2147483647, BIG }, { -2147483647, BIG - 1 }, { 0, -math.maxinteger } }
       expect("integers", wanted, select_from_samples(subject, "small, big"))
@@ -132,6 +140,8 @@ return {
   {
     name = "floats",
     about = "floats keep every digit",
+    advice = "Give them as Lua floats, of the kind 'float'. If their type is not DOUBLE PRECISION, give 'conformance.float'."
+      .. or_declare("floats"),
     run = function(subject)
       local rows =
         select_from_samples(subject, "CAST(id AS %s) / 3 AS third", subject.hints.float or "DOUBLE PRECISION")
@@ -141,6 +151,8 @@ return {
   {
     name = "booleans",
     about = "booleans are true and false",
+    advice = "Give them as true and false: with benchbox.service, a column's kind is 'boolean'."
+      .. or_declare("booleans"),
     run = function(subject)
       expect("booleans", { { false }, { true }, { false } }, select_from_samples(subject, "(id = 2) AS is_two"))
     end,
@@ -148,6 +160,8 @@ return {
   {
     name = "decimals",
     about = "decimals are exact text",
+    advice = "Give them as text with all their digits: for JSON numbers, set 'numbers_as_text'."
+      .. or_declare("decimals"),
     run = function(subject)
       expect("decimals", { { "1234567.89" }, { "-0.05" }, { "12.25" } }, select_from_samples(subject, "amount"))
     end,
@@ -155,6 +169,8 @@ return {
   {
     name = "dates",
     about = "dates are ISO text",
+    advice = "Give them as YYYY-MM-DD: with benchbox.service, a column's kind may be a function."
+      .. or_declare("dates"),
     run = function(subject)
       expect("dates", { { "2024-02-29" }, { "1970-01-01" }, { "1969-12-31" } }, select_from_samples(subject, "due"))
     end,
@@ -162,6 +178,7 @@ return {
   {
     name = "nulls",
     about = "NULL of every type is benchbox.null",
+    advice = "Give NULL as benchbox.null, not nil, and load an empty bare field of CSV as NULL.",
     run = function(subject)
       local sql = ("SELECT small, big, amount, due, label FROM %s WHERE id = 4"):format(samples(subject))
       expect("a row of NULLs", { { null, null, null, null, null } }, subject.db:query(sql))
@@ -170,6 +187,7 @@ return {
   {
     name = "columns",
     about = "columns have their names, even with no rows",
+    advice = "The details that 'execute' gives need 'columns', a list of names." .. or_declare("columns"),
     run = function(subject)
       for id, count in ipairs({ 0, 1 }) do
         local sql = ("SELECT label AS zebra, id FROM %s WHERE id < %d"):format(samples(subject), id)
@@ -179,10 +197,17 @@ return {
       end
     end,
   },
-  { name = "binding", about = "awkward text, big integers, floats, booleans and NULL bind", run = check_binding },
+  {
+    name = "binding",
+    about = "awkward text, big integers, floats, booleans and NULL bind",
+    advice = "Send 'parameters' from 1 to its 'n', where nil is NULL, and give the dialect 'placeholder' unless that is ?."
+      .. " Or give it 'bind = dialect.bind_literals(literal)', which writes them into the SQL.",
+    run = check_binding,
+  },
   {
     name = "placeholders",
     about = "a ? in quotes or a comment is left alone",
+    advice = "Leave each ? in the SQL that 'execute' is given: the dialect's 'placeholder' or 'bind' replaces the right ones.",
     run = function(subject)
       local rows = subject.db:query("SELECT '?' AS a, /* ? */ ? AS b, '??' AS c -- ?\n, ? AS d", "x", "y")
       expect("the row", { { "?", "x", "??", "y" } }, rows)
@@ -190,7 +215,24 @@ return {
       if operator then expect("the query with ??", "x", subject.db:value(operator, "x")) end
     end,
   },
-  { name = "load", about = "a bulk load keeps awkward text, and empty apart from NULL", run = check_load },
-  { name = "load_file", about = "a CSV file loads with its columns in another order", run = check_load_file },
-  { name = "bytes", about = "binary values load and bind whole", run = check_bytes },
+  {
+    name = "load",
+    about = "a bulk load keeps awkward text, and empty apart from NULL",
+    advice = "In the CSV that 'load' gets, only an empty bare field is NULL, and a backslash escapes nothing. Without"
+      .. " 'load', the dialect's 'literal' writes the text: see 'dialect.backslash_literal'.",
+    run = check_load,
+  },
+  {
+    name = "load_file",
+    about = "a CSV file loads with its columns in another order",
+    advice = "'load' must fill the columns in 'source.columns': see 'bulk.column_list'. A table's own are taken from the"
+      .. " details of a result with no rows.",
+    run = check_load_file,
+  },
+  {
+    name = "bytes",
+    about = "binary values load and bind whole",
+    advice = "'literal', binding and 'load' must each keep them: see 'bulk.with_bytes'. Or set 'binary = false' in the dialect.",
+    run = check_bytes,
+  },
 }

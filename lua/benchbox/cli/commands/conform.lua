@@ -48,10 +48,11 @@ return {
     interrupt.catch()
 
     local paint, counts = terminal.painter("stdout"), { ok = 0, FAILED = 0, skipped = 0 }
-    conformance.run(target, skips, function(outcome, name, detail)
+    conformance.run(target, skips, function(outcome, name, detail, advice)
       counts[outcome] = counts[outcome] + 1
       terminal.status()
       local line = ("%-13s %s"):format(name, paint(nil, detail):gsub("%s*\n%s*", " "))
+      if advice then line = ("%s\n%22s%s"):format(line, "", advice) end
       io.stdout:write(paint(STYLES[outcome], ("%-8s"):format(outcome)), line, "\n"):flush()
     end)
     local total = "\n%s: %d passed, %d failed, %d skipped\n"
