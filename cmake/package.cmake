@@ -16,9 +16,10 @@ add_custom_command(
 add_custom_target(manual_pages ALL DEPENDS ${manual_files})
 
 install(TARGETS benchbox)
-install(DIRECTORY lua/types scenarios DESTINATION ${data}/benchbox)
+install(DIRECTORY scenarios DESTINATION ${data}/benchbox)
+install(DIRECTORY lua/types DESTINATION ${data}/benchbox COMPONENT types)
 # The annotations of the Lua modules are what an editor completes a scenario from.
-install(DIRECTORY lua/benchbox DESTINATION ${data}/benchbox/types FILES_MATCHING PATTERN *.lua)
+install(DIRECTORY lua/benchbox DESTINATION ${data}/benchbox/types COMPONENT types FILES_MATCHING PATTERN *.lua)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ${manual}/benchbox.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

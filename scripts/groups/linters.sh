@@ -20,4 +20,4 @@ group_install() {
   install_npm_linters
 }
 
-group_environment() { :; }
+group_environment() { export BENCHBOX_TEST_LUA_SERVER=$BENCHBOX_CACHE/lint-lua/bin/lua-language-server; }

@@ -59,7 +59,7 @@ function Db:on(target) return assert(session_of(self).reach)(target) end
 
 ---@param table_name string As it is written in SQL.
 ---@param source string|benchbox.RowSource|fun(index: integer): ... A data file, folder or glob, or a function that gives each row.
----@param options? table For files; or `columns`, the ones that a function fills.
+---@param options? benchbox.DataOptions For files; or `columns`, the ones that a function fills.
 ---@return integer row_count
 function Db:load(table_name, source, options)
   session_of(self):require_connection()

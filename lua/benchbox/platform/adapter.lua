@@ -50,16 +50,16 @@ local adapter = {}
 ---@field dialect benchbox.Dialect
 ---@field dialect_of? fun(options: table): string|table|nil A built-in whose dialect lies under this adapter's own, or keys that do.
 ---@field own_dialect table What it and those that it extends have changed in the dialect.
----@field load? fun(db: benchbox.Db, table_name: string, source: benchbox.RowSource): integer Gives the rows loaded.
+---@field load? false|fun(db: benchbox.Db, table_name: string, source: benchbox.RowSource): integer Gives the rows loaded.
 ---@field classify? fun(problem: benchbox.Error): benchbox.ErrorClass? Corrects the class of a failed statement.
----@field settings? fun(db: benchbox.Db, names: string[]): benchbox.Setting[] Those in force on the connection. `names` may be others.
+---@field settings? false|fun(db: benchbox.Db, names: string[]): benchbox.Setting[] Those in force on the connection. `names` may be others.
 ---@field observe? fun(db: benchbox.Db): benchbox.Observation
 ---@field observe_timeout? number Seconds; 1 unless given.
----@field explain? fun(db: benchbox.Db, sql: string, params: benchbox.Parameters?, how: { analyze: boolean }): benchbox.Plan
----@field counters? fun(db: benchbox.Db): table<string, number>, "connection"? Cumulative; the server's, unless it says so.
----@field flush_counters? fun(db: benchbox.Db) Makes the server publish what it has counted for this connection.
----@field waits? fun(db: benchbox.Db): benchbox.Wait[] One sample of the other active sessions.
----@field sizes? fun(db: benchbox.Db, tables?: { schema?: string, name: string }[]): benchbox.TableSize[] Nil asks for the current schema's.
+---@field explain? false|fun(db: benchbox.Db, sql: string, params: benchbox.Parameters?, how: { analyze: boolean }): benchbox.Plan
+---@field counters? false|fun(db: benchbox.Db): table<string, number>, "connection"? Cumulative; the server's, unless it says so.
+---@field flush_counters? false|fun(db: benchbox.Db) Makes the server publish what it has counted for this connection.
+---@field waits? false|fun(db: benchbox.Db): benchbox.Wait[] One sample of the other active sessions.
+---@field sizes? false|fun(db: benchbox.Db, tables?: { schema?: string, name: string }[]): benchbox.TableSize[] Nil asks for the current schema's.
 ---@field probe? benchbox.ProbeSpec
 ---@field blocking? boolean A statement occupies its thread, so each connection needs one.
 ---@field billed? boolean Loading data costs money.

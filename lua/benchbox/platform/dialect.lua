@@ -26,7 +26,7 @@ local null = require("benchbox.system").null
 ---@class benchbox.Dialect
 ---@field syntax benchbox.Syntax
 ---@field placeholder fun(position: integer): string
----@field bind? fun(fragments: string[], parameters: benchbox.Parameters): string, benchbox.Parameters? Instead of `placeholder`, where the SQL depends on the values.
+---@field bind? false|fun(fragments: string[], parameters: benchbox.Parameters): string, benchbox.Parameters? Instead of `placeholder`, where the SQL depends on the values.
 ---@field literal fun(value: any): string
 ---@field binary? string|false The type of a column for `benchbox.bytes`. Without one, such values are refused.
 ---@field quote fun(name: string): string
@@ -37,7 +37,7 @@ local null = require("benchbox.system").null
 ---@field standard fun(query: string): string Makes a built-in query mean what standard SQL says, where the platform's defaults differ.
 ---@field type fun(portable: string): string
 ---@field qualify fun(schema: string, name: string): string
----@field required_columns? fun(db: benchbox.Db, table_name: string): string[] Those that take no NULL.
+---@field required_columns? false|fun(db: benchbox.Db, table_name: string): string[] Those that take no NULL.
 ---@field list_tables fun(db: benchbox.Db, schema: string): string[] None if the schema is missing.
 ---@field create_schema fun(db: benchbox.Db, schema: string)
 ---@field create_table fun(db: benchbox.Db, schema: string, spec: benchbox.TableSpec)
@@ -45,12 +45,12 @@ local null = require("benchbox.system").null
 ---@field empty_table fun(db: benchbox.Db, schema: string, name: string)
 ---@field opens_transactions? boolean Some setting makes any statement open one.
 ---@field is_setting fun(statement: string): boolean It does nothing but change a setting of its connection.
----@field reset_settings? string A statement that undoes all of a connection's settings.
----@field uptime? string A query whose last value is the seconds since the server started, by which --cold sees a restart.
----@field keeps_settings? fun(db: benchbox.Db): boolean False behind a pooler that passes connections round.
----@field index? fun(db: benchbox.Db, schema: string, spec: benchbox.TableSpec) Adds keys and indexes after the load.
----@field indexes? benchbox.IndexDialect Without it, a data set has no choice of designs.
----@field analyze? fun(db: benchbox.Db, schema: string, spec: benchbox.TableSpec)
+---@field reset_settings? false|string A statement that undoes all of a connection's settings.
+---@field uptime? false|string A query whose last value is the seconds since the server started, by which --cold sees a restart.
+---@field keeps_settings? false|fun(db: benchbox.Db): boolean False behind a pooler that passes connections round.
+---@field index? false|fun(db: benchbox.Db, schema: string, spec: benchbox.TableSpec) Adds keys and indexes after the load.
+---@field indexes? false|benchbox.IndexDialect Without it, a data set has no choice of designs.
+---@field analyze? false|fun(db: benchbox.Db, schema: string, spec: benchbox.TableSpec)
 ---@field exclusively fun(db: benchbox.Db, schema: string, build: function) Keeps two runs from building at once.
 
 local dialect = {}

@@ -83,8 +83,8 @@ local form = {}
 ---@field targets? table<string, string|{ platform?: string, profile?: string, options?: table }> Further servers.
 ---@field metrics? table<string, benchbox.MetricSpec>
 ---@field verify? fun(db: benchbox.Db, ctx: benchbox.Context): any, string? False and the reason, if the data is wrong.
----@field notes? fun(result: table, ctx: benchbox.Context): string[]? Lines for the summary.
----@field export? fun(result: table, ctx: benchbox.Context) Runs after the bundle is written.
+---@field notes? fun(result: benchbox.HookResult, ctx: benchbox.Context): string[]? Lines for the summary.
+---@field export? fun(result: benchbox.HookResult, ctx: benchbox.Context) Runs after the bundle is written.
 ---@field variants? benchbox.Variant[]
 ---@field probe? benchbox.ProbeSpec
 ---@field allow_errors? benchbox.ErrorClass[]

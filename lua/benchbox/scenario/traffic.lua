@@ -44,7 +44,7 @@ local traffic = {}
 ---@field sql? string
 ---@field delta? boolean
 ---@field on? string
----@field value? fun(result: table): number?
+---@field value? fun(result: benchbox.HookResult): number?
 ---@field merge? "sum"
 ---@field unit? string
 ---@field better? "higher"|"lower"

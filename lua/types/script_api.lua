@@ -1,0 +1,31 @@
+---@meta _
+
+---@class benchbox.Latencies
+---@field min number
+---@field mean number
+---@field p50 number
+---@field p90 number
+---@field p99 number
+---@field max number
+---@field [string] number
+
+---The figures of a stage, a group or a query, as a scenario's hooks see them.
+---@class benchbox.HookFigures
+---@field requests integer Those that succeeded.
+---@field failed integer
+---@field rows integer
+---@field duration_ms number
+---@field latency_ms benchbox.Latencies
+---@field throughput_per_s? number Under load.
+---@field times_ms? number[] In a serial run.
+---@field cold_ms? number Of a query, with --cold.
+---@field [string] any The rest, under the bundle's names.
+
+---The read-only `result` that `value`, `notes` and `export` are given.
+---@class benchbox.HookResult: benchbox.HookFigures
+---@field queries table<string, benchbox.HookFigures>
+---@field groups table<string, benchbox.HookResult>
+---@field metrics table<string, any> Each has a metric's fields, and stands for its `value` in arithmetic.
+---@field bundle? table This and the next two are for `export`.
+---@field path? string
+---@field label? string A side's.
