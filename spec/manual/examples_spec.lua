@@ -84,7 +84,7 @@ describe("the manual", function()
   it("links only to files and headings that exist", function()
     local function has_heading(path, anchor)
       for heading in shell.read(path):gmatch("\n#+ ([^\n]+)") do
-        if heading:lower():gsub("[^%w -]", ""):gsub(" ", "-") == anchor then return true end
+        if heading:lower():gsub("[^%w_ -]", ""):gsub(" ", "-") == anchor then return true end
       end
     end
     for _, page in ipairs(pages()) do
