@@ -85,7 +85,10 @@ local function check_environment(subject)
   local error_class, platform = made.side.observation.error_class, made.bundle.platform
   if error_class then fail("observing the platform failed (%s)", error_class) end
   if platform.deployment.endpoint_class == "unknown" then
-    subjects.skip("bundles will not say where it runs; give the connection an 'info' with 'address' or 'embedded'")
+    subjects.skip(
+      "bundles will not say where it runs; give the connection an 'info' with 'address' or 'embedded', or with"
+        .. " benchbox.service an 'open' that makes a request"
+    )
   end
 end
 
