@@ -106,7 +106,7 @@ end
 local function sql_of(logged, names)
   if logged.shape.kind ~= "savepoint" then return logged.shape.sql end
   return (
-    logged.shape.sql:gsub("%S+$", function(name)
+    logged.shape.sql:gsub("%f[%S]%S+$", function(name)
       if not names[name] then
         names[#names + 1] = name
         names[name] = "point_" .. #names

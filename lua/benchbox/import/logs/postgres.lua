@@ -6,6 +6,8 @@ local lines = require("benchbox.import.logs.lines")
 
 local find, match, sub, byte = string.find, string.match, string.sub, string.byte
 
+local MOST_PREFIX_BYTES <const> = 1024
+
 local LEVELS <const> = {}
 for level in
   ("LOG DETAIL ERROR FATAL PANIC STATEMENT WARNING NOTICE INFO HINT CONTEXT QUERY LOCATION DEBUG"):gmatch("%u+")
@@ -75,7 +77,7 @@ end
 ---@return integer text_start
 local function split_line(line)
   local colon = find(line, ":  ", 1, true)
-  while colon do
+  while colon and colon <= MOST_PREFIX_BYTES do
     for length = 3, 9 do
       local level = sub(line, colon - length, colon - 1)
       if LEVELS[level] then

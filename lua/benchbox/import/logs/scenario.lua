@@ -16,14 +16,15 @@ local CLAUSES <const> = { "FROM", "LEFT", "INNER", "WHERE", "GROUP", "HAVING", "
 ---@return string? table_name
 local function subject_of(shape)
   local lower = " " .. shape:lower():gsub('["`]', ""):gsub("^/%*%+.-%*/", "")
-  local verb, outer = lower:match("%a+"), lower:gsub("%b()", " ")
+  -- With every bracket closed, none is searched to the end more than once.
+  local verb, outer = lower:match("%a+"), (lower .. (")"):rep(#lower)):gsub("%b()", " ")
   local keyword = verb == "update" and "update"
     or verb == "call" and "call"
     or (verb == "insert" or verb == "merge" or verb == "replace") and "into"
     or "from"
   local pattern = "[ (]" .. keyword .. " ([%a_][%w_.]*)"
   local name = outer:match(pattern) or lower:match(pattern) or lower:match("^ select ([%a_][%w_.]*)%(")
-  return verb, name and name:match("([%w_]+)%.*$")
+  return verb, name and name:match("%f[%w_]([%w_]+)%.*$")
 end
 
 ---From a verb and a table's name, and so never from a value.

@@ -96,10 +96,11 @@ local function read_line(text, at)
 end
 
 ---@param text string
+---@param most integer It stops at one more than this.
 ---@return benchbox.PgbenchCommand[]
-function commands.split(text)
+function commands.split(text, most)
   local found, at, line = {}, 1, 1
-  while at <= #text do
+  while at <= #text and #found <= most do
     local after = text:match("^%s+()", at) or text:match("^%-%-[^\r\n]*()", at)
     if not after then
       local sql

@@ -9,6 +9,7 @@ local compile = {}
 
 local NAME <const> = "[%a_\128-\255][%w_\128-\255]*"
 local MOST_VALUES <const> = 255
+local MOST_COMMANDS <const> = 10000
 local UNITS_IN_SECOND = { us = 1e6, ms = 1e3, s = 1 }
 
 ---Plain data. The Lua returns a function of (client, variables, generator, sends), and finds the rest in its globals.
@@ -200,8 +201,10 @@ end
 ---@param times_commands? boolean
 ---@return benchbox.PgbenchProgram
 function compile.script(script, protocol, times_commands)
-  local list, lines = commands.split(script.text), { "return function(client, variables, generator, sends) local _" }
+  local list = commands.split(script.text, MOST_COMMANDS)
   if not list[1] or script.text:find("\0", 1, true) then exit.usage("%s holds no pgbench commands", script.path) end
+  if #list > MOST_COMMANDS then exit.usage("%s has over %d commands", script.path, MOST_COMMANDS) end
+  local code, line, timed_line = { "return function(client, variables, generator, sends) local _" }, 1, nil
   local compiler, timed = { number = 0, protocol = protocol, constants = {}, statements = {}, branches = {} }, {}
   compiler.has_pipelines = tables.find(tables.pluck(list, "name"), "startpipeline") ~= nil
   function compiler.refuse(format, ...) exit.usage("%s:%d: %s", script.path, compiler.command.line, format:format(...)) end
@@ -216,17 +219,15 @@ function compile.script(script, protocol, times_commands)
       end
       if waits and times_commands then
         local metric = ("%s:%d"):format(script.id, command.line)
-        timed[#timed + 1] = tables.find(timed, metric) and ("%s.%d"):format(metric, compiler.number) or metric
+        timed[#timed + 1] = timed_line == command.line and ("%s.%d"):format(metric, compiler.number) or metric
+        timed_line = command.line
         lua = ("do local began_ns = now_ns() %s record(client, %q, began_ns) end"):format(lua, timed[#timed])
       end
-      for line = #lines + 1, command.line do
-        lines[line] = ""
-      end
-      lines[command.line] = ("%s %s;"):format(lines[command.line], lua)
+      code[#code + 1], line = ("%s %s;"):format(("\n"):rep(command.line - line), lua), command.line
     end
   end
   if compiler.branches[1] then compiler.refuse("an \\if has no \\endif") end
-  local lua = table.concat(lines, "\n") .. " end"
+  local lua = table.concat(code) .. " end"
   if not load(lua) then exit.usage("%s has an expression or an \\if that is nested too deeply", script.path) end
   return { lua = lua, constants = compiler.constants, timed = timed, statements = compiler.statements }
 end

@@ -6,6 +6,7 @@ local expression = {}
 
 local MOST_ARGUMENTS <const> = 16
 local MOST_LEVELS <const> = 100
+local MOST_IN_A_ROW <const> = 150 -- Each operator is a call round the last, and Lua nests about 190.
 local LEAST_INTEGER <const> = "9223372036854775808" -- Only after a minus.
 
 local NOT <const>, IS <const>, COMPARISON <const>, BITS <const>, SIGN <const> = 3, 4, 5, 6, 9
@@ -80,7 +81,8 @@ local EXPONENT <const> = "[eE][-+]?%d+"
 local TOKENS = {
   "^:[%w_\128-\255]+",
   "^[%a_\128-\255][%w_\128-\255]*",
-  "^%d+%.?%d*" .. EXPONENT,
+  "^%d+" .. EXPONENT,
+  "^%d+%.%d*" .. EXPONENT,
   "^%.%d+" .. EXPONENT,
   "^%d+%.?%d*",
   "^%.%d+",
@@ -165,7 +167,7 @@ function Parser:operand()
   if token:find("^%.?%d") then
     local number = tonumber(token)
     local fits = token:find("%D") and number < math.huge or math.type(number) == "integer"
-    return fits and ("%q"):format(number) or self.refuse("the number %s is too large", token)
+    return fits and ("%q"):format(number) or self.refuse("the number %.40s is too large", token)
   end
   if token:find("^[%a_]") and self:accept("(") then return self:call(token) end
   if token ~= "(" then self:unexpected(token) end
@@ -188,13 +190,15 @@ end
 function Parser:operation(above)
   self.level = self.level + 1
   if self.level > MOST_LEVELS then self.refuse("the expression is nested too deeply") end
-  local left, last = self:operand(), nil
+  local left, last, count = self:operand(), nil, 0
   while true do
     local token = self.tokens[self.at]
     local operator = BINARY[token]
     local precedence = operator and operator[1] or (token == "is" or NULL_TESTS[token]) and IS or 0
     if precedence <= above then break end
     if precedence == COMPARISON and last == COMPARISON then self:unexpected(token) end
+    count = count + 1
+    if count > MOST_IN_A_ROW then self.refuse("the expression has over %d operators in a row", MOST_IN_A_ROW) end
     if operator then
       self:take()
       local right = self:operation(precedence)

@@ -46,7 +46,9 @@ local function read_file(path)
   local open <close> = assert(file)
   local text, why = open:read(MOST_SCRIPT_BYTES + 1)
   if why then exit.usage("cannot read the script %s: %s", path, why) end
-  if #(text or "") > MOST_SCRIPT_BYTES then exit.usage("%s is too long for a script", path) end
+  if #(text or "") > MOST_SCRIPT_BYTES then
+    exit.usage("%s is over %d MiB, too long for a script", path, MOST_SCRIPT_BYTES >> 20)
+  end
   return text or ""
 end
 

@@ -85,6 +85,18 @@ describe("benchbox import", function()
     end
   end)
 
+  it("gets through the longest names, brackets and prefixes #slow", function()
+    local long = ("a"):rep(900000)
+    local result = import(
+      statements(1, "SELECT 1 FROM " .. long .. ".b", "SELECT 1 FROM c WHERE " .. ("("):rep(900000))
+        .. statements(1, "BEGIN", ('SAVEPOINT "%s b"'):format(long), "DELETE FROM d", "COMMIT")
+        .. ("1"):rep(900000)
+        .. " LOG:  statement: SELECT 1 FROM e\n",
+      "--writes"
+    )
+    assert.same({ select_b = 1, select_c = 1, tx_delete_d = 1 }, result.weights)
+  end)
+
   it("keeps each session's transaction together, with its mode, its savepoints and its end", function()
     local result = import(
       statements(1, "BEGIN ISOLATION LEVEL SERIALIZABLE")

@@ -50,6 +50,7 @@ describe("benchbox pgbench, before it connects,", function()
       ["\\set x 9223372036854775808"] = "the number 9223372036854775808 is too large",
       ["\\set 1x 1"] = "'1x' cannot be a variable's name",
       ["\\set x " .. ("("):rep(500)] = "the expression is nested too deeply",
+      ["\\set x 1" .. ("+1"):rep(151)] = "the expression has over 150 operators in a row",
       ["\\if 1"] = "an \\if has no \\endif",
       ["\\else"] = "\\else has no \\if",
       ["\\gset"] = "\\gset must follow a SQL command",
@@ -60,6 +61,17 @@ describe("benchbox pgbench, before it connects,", function()
       assert.matches("s.sql:5: " .. message, refusal("-f s.sql", "SELECT\n1;\n\\set y \\\n 1\n" .. script), 1, true)
     end
     assert.matches("holds no pgbench commands", refusal("-f s.sql", "-- nothing\n"))
+  end)
+
+  it("takes a script up to its limits, and refuses one past them #slow", function()
+    local dir <close> = shell.folder()
+    local nested = ("\\if true\n"):rep(30) .. "\\set y " .. ("case when true then "):rep(30) .. "7" .. (" end"):rep(30)
+    dir:write("s.sql", "\\set x 1" .. ("+1"):rep(150) .. "\n" .. nested .. ("\n\\endif"):rep(30) .. "\nSELECT :x, :y;")
+    assert.matches("\nSELECT 151, 7;\n", dir:benchbox({ "pgbench", "-nf", "s.sql", "--", "--dry-run" }).stdout)
+    assert.matches("weight 0", refusal("-r -f s.sql@0", (";"):rep(10000)))
+    assert.matches("has over 10000 commands", refusal("-f s.sql", (";"):rep(16 << 20)))
+    assert.matches("is over 16 MiB", refusal("-f s.sql", (";"):rep((16 << 20) + 1)))
+    assert.matches("is too large", refusal("-f s.sql", "\\set x " .. ("1"):rep(1 << 20)))
   end)
 
   it("prints a dry run, and starts no shell for it", function()
