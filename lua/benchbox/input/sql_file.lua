@@ -158,14 +158,8 @@ local function read_statements(path, content, syntax, into, whole)
 end
 
 ---@param name string
----@return string key Sorts q2 before q10.
-local function natural_key(name)
-  local padded = name
-    :lower()
-    :gsub("%.sql$", "")
-    :gsub("%d+", function(digits) return ("0"):rep(20 - #digits) .. digits end)
-  return padded .. "\0" .. name
-end
+---@return string
+local function natural_key(name) return tables.natural_key((name:lower():gsub("%.sql$", ""))) .. "\0" .. name end
 
 ---@alias benchbox.ListedFile { path: string, stem: string, is_alone: boolean? }
 

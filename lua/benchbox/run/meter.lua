@@ -78,7 +78,9 @@ end
 ---@return benchbox.Metric[]? metrics Those of the kind `value` are still null.
 function meter.list(side, noted, read_values)
   local specs = specs_of(side)
-  local list = tables.map(tables.sorted_keys(specs), function(name)
+  local names = tables.sorted_keys(specs)
+  table.sort(names, function(a, b) return tables.natural_key(a) .. "\0" .. a < tables.natural_key(b) .. "\0" .. b end)
+  local list = tables.map(names, function(name)
     local nothing = specs[name].kind and (specs[name].kind == "count" and 0 or distribution.new())
     return metrics.entry(name, specs[name], noted[name] or nothing or (read_values or {})[name])
   end)

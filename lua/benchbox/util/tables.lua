@@ -65,6 +65,12 @@ function tables.sorted_keys(set)
   return names
 end
 
+---@param text string
+---@return string key Sorts q2 before q10.
+function tables.natural_key(text)
+  return (text:gsub("%d+", function(digits) return ("0"):rep(20 - #digits) .. digits end))
+end
+
 ---@param list? table[]
 ---@param key string
 ---@param convert? fun(item: table): table
