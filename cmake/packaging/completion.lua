@@ -1,4 +1,4 @@
----Shell completion. In each shell, a first word that is not a command means `run`.
+---Shell completion. In each shell, a first word that is not a command means `run`, and so does `--` after a peer's name.
 local completion = {}
 
 ---@alias packaging.Program { commands: packaging.Command[], scenarios: string[], platforms: string[] }
@@ -28,20 +28,21 @@ local function words(program, command, option)
 end
 
 ---@param program packaging.Program
----@param separator string
+---@param only_peers? boolean
 ---@return string
-local function command_names(program, separator)
+local function command_names(program, only_peers)
   local names = {}
-  for index, command in ipairs(program.commands) do
-    names[index] = command.name
+  for _, command in ipairs(program.commands) do
+    names[#names + 1] = (command.is_peer or not only_peers) and command.name or nil
   end
-  return table.concat(names, separator)
+  return table.concat(names, " ")
 end
 
 local BASH = [=[
 _benchbox() {
   local command=run current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} options words
   if ((COMP_CWORD > 1)) && [[ " %s " == *" ${COMP_WORDS[1]} "* ]]; then command=${COMP_WORDS[1]}; fi
+  if [[ " %s " == *" $command "* && " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then command=run; fi
   case $command in
 %s
   esac
@@ -76,8 +77,8 @@ function completion.bash(program)
       table.concat(values)
     )
   end
-  local names = command_names(program, " ")
-  return BASH:format(names, table.concat(lines, "\n"), names)
+  local names = command_names(program)
+  return BASH:format(names, command_names(program, true), table.concat(lines, "\n"), names)
 end
 
 local ZSH = [=[
@@ -90,6 +91,12 @@ if ((CURRENT > 2)) && [[ -n ${(M)commands:#${words[2]}:*} ]]; then
   ((CURRENT--))
 elif ((CURRENT == 2)); then
   _describe command commands
+fi
+local -i dashes=${words[(i)--]}
+if [[ " %s " == *" $command "* ]] && ((dashes < CURRENT)); then
+  command=run
+  shift $((dashes - 1)) words
+  ((CURRENT -= dashes - 1))
 fi
 case $command in
 %s
@@ -118,13 +125,14 @@ function completion.zsh(program)
     end
     cases[index] = ("  %s) _arguments \\\n    %s ;;"):format(command.name, table.concat(specs, " \\\n    "))
   end
-  return ZSH:format(table.concat(described, "\n  "), table.concat(cases, "\n"))
+  return ZSH:format(table.concat(described, "\n  "), command_names(program, true), table.concat(cases, "\n"))
 end
 
 local FISH = [[
 function __benchbox_is
     set -l words (commandline -opc) run
     contains -- $words[2] %s; or set words[2] run
+    contains -- $words[2] %s; and contains -- -- $words; and set words[2] run
     test $words[2] = $argv[1]
 end
 complete -c benchbox -n __fish_use_subcommand -l version]]
@@ -132,7 +140,7 @@ complete -c benchbox -n __fish_use_subcommand -l version]]
 ---@param program packaging.Program
 ---@return string
 function completion.fish(program)
-  local lines = { FISH:format(command_names(program, " ")) }
+  local lines = { FISH:format(command_names(program), command_names(program, true)) }
   local function add(condition, ...)
     lines[#lines + 1] = ("complete -c benchbox -n '%s' %s"):format(condition, table.concat({ ... }, " "))
   end
@@ -141,6 +149,10 @@ function completion.fish(program)
     add("test (count (commandline -opc)) = 1", "-a", command.name, "-d", quote(first_sentence(command.summary)))
     add(condition, "-a", quote(words(program, command)))
     for _, option in ipairs(command.options) do
+      -- After --, fish offers only arguments.
+      if command.name == "run" then
+        add(condition .. "; and contains -- -- (commandline -opc)", "-a", quote(table.concat(option.names, " ")))
+      end
       local names = (" " .. table.concat(option.names, " ")):gsub(" %-%-?", { [" -"] = " -s ", [" --"] = " -l " })
       if option.value then names = names .. " -r -a " .. quote(words(program, command, option)) end
       add(condition, names:sub(2), "-d", quote(first_sentence(option.description)))

@@ -5,6 +5,7 @@ local cli = require("benchbox.cli")
 local completion = require("cmake.packaging.completion")
 local fs = require("benchbox.fs")
 local man = require("cmake.packaging.man")
+local tables = require("benchbox.util.tables")
 
 ---An argument or an option.
 ---@class packaging.Parameter
@@ -19,6 +20,7 @@ local man = require("cmake.packaging.man")
 ---@field examples string[]
 ---@field arguments packaging.Parameter[]
 ---@field options packaging.Parameter[]
+---@field is_peer boolean Its options are another tool's, and those of a run follow `--`.
 
 ---argparse has no public way to list what a parser takes, so this reads its fields.
 ---@param elements table[]
@@ -38,6 +40,10 @@ local function parameters(elements)
   return found
 end
 
+---@param flag string
+---@return packaging.Parameter
+local function peer_option(flag) return { names = { flag }, description = "" } end
+
 ---@return packaging.Command[]
 local function commands()
   local found = {}
@@ -48,7 +54,8 @@ local function commands()
       summary = command.summary,
       examples = command.examples or {},
       arguments = parameters(parser._arguments),
-      options = parameters(parser._options),
+      options = command.peer and tables.map(command.peer, peer_option) or parameters(parser._options),
+      is_peer = command.peer ~= nil,
     }
   end
   return found

@@ -1,8 +1,14 @@
 ---The man page.
 local system = require("benchbox.system")
+local tables = require("benchbox.util.tables")
+
+local PEER = [[
+It takes %s's own arguments, with their meanings and defaults: %s.
+The options of a run follow --; 'benchbox %s --help' lists those that apply.]]
 
 local TEMPLATE = [[
 .TH BENCHBOX 1 "" "benchbox @version@" "User Commands"
+.nr HY 0
 .nh
 .ad l
 .SH NAME
@@ -30,13 +36,31 @@ The run failed, or a file is invalid or not comparable.
 .IP 2
 Wrong usage, or a faulty scenario.
 .IP 3
-A threshold or a regression gate was not met.
+A threshold or a regression gate was not met, or \fB\-\-strict\fR objected.
 .IP 128+N
 Cut short by signal N.
+.SH ENVIRONMENT
+.IP BENCHBOX_\fIPLATFORM\fR_\fIOPTION\fR
+A platform's option, such as BENCHBOX_POSTGRES_PASSWORD.
+.IP BENCHBOX_DUCKDB_LIBRARY
+The path of DuckDB's library.
+.IP BENCHBOX_IMDS_ENDPOINT
+A base URL that replaces every cloud's metadata address.
+.IP BENCHBOX_LOCALITY
+The default of \fB\-\-locality\fR.
+.IP BENCHBOX_MACHINE_ID_SALT
+The salt of pseudonyms, for a team whose machines should agree.
+.IP NO_COLOR
+Turns colour off.
 .SH FILES
+.IP \(ti/.config/benchbox/profiles.ini
+Saved platform options, for \fB\-\-profile\fR.
+.IP \(ti/.benchbox/submission_salt
+This machine's salt.
+.PP
 Under the installation's prefix:
 .IP share/doc/benchbox
-The manual.
+The manual; start with tutorial.md.
 .IP share/benchbox/scenarios
 The built-in scenarios, as examples.
 .IP share/benchbox/types
@@ -62,7 +86,11 @@ end
 ---@return string
 local function section(command)
   local lines = { ".SS benchbox " .. command.name, escape(command.summary) }
-  for _, parameters in ipairs({ command.arguments, command.options }) do
+  if command.is_peer then
+    local names = tables.map(command.options, function(option) return option.names[1] end)
+    lines[#lines + 1] = ".PP\n" .. escape(PEER:format(command.name, table.concat(names, ", "), command.name))
+  end
+  for _, parameters in ipairs(command.is_peer and {} or { command.arguments, command.options }) do
     for _, parameter in ipairs(parameters) do
       local label = {}
       if parameter.names[1] then label[1] = "\\fB" .. escape(table.concat(parameter.names, ", ")) .. "\\fR" end

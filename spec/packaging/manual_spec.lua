@@ -14,7 +14,7 @@ describe("the generated", function()
   lazy_teardown(function() fs.remove_tree(dir.path) end)
 
   local function sh(script, line)
-    local result = dir:sh(script, { LINE = line })
+    local result = dir:sh(script, { LINE = line, ROOT = shell.root })
     assert.equal("", result.stderr)
     return result.stdout
   end
@@ -23,9 +23,15 @@ describe("the generated", function()
     local page = sh("groff -k -man -ww -Tutf8 -P-cbou benchbox.1")
     for _, name in ipairs(require("benchbox.util.built_ins").command_names()) do
       local section = assert(page:match("\n   benchbox " .. name .. "\n(.-)\n\n ? ? ?%a"), name)
-      for option in cli.parser(name):get_usage():gmatch("%[(%-[%w-]+)") do
+      local peer = cli.command(name).peer
+      local help = peer and "\n   " .. table.concat(peer, "\n   ") or cli.parser(name):get_help()
+      assert.matches("\n   %-%-%a", help)
+      for option in help:gmatch("\n   (%-[%w-]+)") do
         assert.matches(option, section, 1, true)
       end
+    end
+    for variable in sh('grep -rohE "BENCHBOX_[A-Z_]+" "$ROOT"/{engine,lua,adapters}'):gmatch("%S+") do
+      assert.truthy(variable == "BENCHBOX_VERSION" or page:find(variable, 1, true), variable)
     end
   end)
 
@@ -59,6 +65,11 @@ describe("the generated", function()
         ["benchbox tpch --itera"] = "--iterations",
         ["benchbox run tpch -p postg"] = "postgres",
         ["benchbox validate --subm"] = "--submission",
+        ["benchbox tpcc --find"] = "--find-rate",
+        ["benchbox tpcc --vs mariad"] = "mariadb",
+        ["benchbox pgbench --latency"] = "--latency-limit",
+        ["benchbox sysbench --pgsql-h"] = "--pgsql-host",
+        ["benchbox pgbench -S -- --vs-opt"] = "--vs-option",
       }) do
         assert.matches(word, sh(script, line), 1, true)
       end

@@ -15,7 +15,7 @@ local OPTION_FLAGS = { ["--set"] = true, ["--platform-option"] = true, ["--vs-op
 ---@class benchbox.Command
 ---@field summary string
 ---@field examples? string[]
----@field peer? boolean The words before `--` are another tool's, and arrive unparsed as `args.peer`.
+---@field peer? string[] Another tool's flags. The words before `--` are that tool's, and arrive unparsed as `args.peer`.
 ---@field configure fun(parser: any) Declares the arguments on an argparse parser.
 ---@field run fun(args: table): integer? Gives the exit status; nothing means 0.
 

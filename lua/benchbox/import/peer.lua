@@ -1,6 +1,6 @@
 ---What the commands that stand in for another tool share: `benchbox TOOL [its arguments] [-- benchbox's flags]`.
 ---
----Such a command sets `peer = true`, and gets the tool's words as `args.peer`. It lays what they mean under the flags of
+---Such a command sets `peer`, and gets the tool's words as `args.peer`. It lays what they mean under the flags of
 ---a run, as text, puts a `peer.source` in `args.source`, and hands `args` to the run command.
 local flags = require("benchbox.run.flags")
 local tables = require("benchbox.util.tables")
@@ -19,9 +19,15 @@ end
 
 ---@param parser any
 ---@param name string The tool's.
-function peer.declare(parser, name)
+---@param refused string[] The flags of a run that do not apply, as named in `args`. The help leaves them out.
+function peer.declare(parser, name, refused)
   parser:usage(("Usage: benchbox %s [%s's own arguments] [-- options]"):format(name, name))
   flags.declare(parser)
+  for _, option in ipairs(parser._options) do
+    local target = option._target or option:_get_default_target()
+    if target == "platform" then option:description(("The server, unless %s's own arguments name it."):format(name)) end
+    option:hidden(tables.find(refused, target) ~= nil)
+  end
 end
 
 ---A scenario that `require(module).scenario(data)` makes afresh, for the run and for each connection on any thread.

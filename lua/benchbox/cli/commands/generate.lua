@@ -46,7 +46,7 @@ end
 
 ---@type benchbox.Command
 return {
-  summary = "Write a benchmark's data as files.",
+  summary = "Write a benchmark's data as files",
   examples = { "benchbox generate tpch --scale 1 -o data" },
 
   configure = function(parser)

@@ -47,14 +47,14 @@ end
 ---@type benchbox.Command
 return {
   summary = "Run a pgbench command, with its own arguments",
-  peer = true,
+  peer = arguments.FLAGS,
   examples = {
     "benchbox pgbench -i -s 10 bench",
     "benchbox pgbench -c 8 -j 2 -T 30 -M prepared bench",
     "benchbox pgbench -f read.sql@9 -f write.sql -T 60 -h old-host app -- --vs postgres://new-host/app",
   },
 
-  configure = function(parser) peer.declare(parser, "pgbench") end,
+  configure = function(parser) peer.declare(parser, "pgbench", pgbench.REFUSED_FLAGS) end,
 
   run = function(args)
     local given = arguments.parse(args.peer)

@@ -139,13 +139,13 @@ end
 ---@type benchbox.Command
 return {
   summary = "Run a sysbench script as it is",
-  peer = true,
+  peer = options.FLAGS,
   examples = {
     "benchbox sysbench oltp_read_write --db-driver=pgsql --pgsql-user=me --pgsql-db=bench prepare",
     "benchbox sysbench oltp_read_write --threads=16 --time=60 run -- -p mysql://me@db1/bench --vs mysql://me@db2/bench",
   },
 
-  configure = function(parser) peer.declare(parser, "sysbench") end,
+  configure = function(parser) peer.declare(parser, "sysbench", { "set", table.unpack(UNUSABLE_FLAGS) }) end,
 
   run = function(args)
     protect.verbose = args.verbose

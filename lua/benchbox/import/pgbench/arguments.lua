@@ -127,6 +127,12 @@ local DEFAULTS = {
   partitions = 0,
 }
 
+---The long flags that work here.
+arguments.FLAGS = tables.map(
+  tables.sorted_keys(FLAGS),
+  function(name) return not FLAGS[name].instead and "--" .. name or nil end
+)
+
 ---@param name string
 ---@return string
 local function spelled(name) return (FLAGS[name][1] and ("-%s/"):format(FLAGS[name][1]) or "") .. "--" .. name end

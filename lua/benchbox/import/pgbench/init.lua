@@ -21,6 +21,8 @@ local NO_TIMEOUT <const> = "8760h"
 local OWN_FLAGS =
   { connections = "-c", users = "-c", threads = "-j", prepared = "-M", scale = "-s", seed = "--random-seed" }
 
+pgbench.REFUSED_FLAGS = { "set", table.unpack(tables.sorted_keys(OWN_FLAGS)) }
+
 ---@class benchbox.PgbenchScript
 ---@field id string
 ---@field path string For messages.

@@ -75,6 +75,9 @@ local SWITCHES = { on = true, ["true"] = true, ["1"] = true, off = false, ["fals
 ---@return string
 function options.flag(name) return "--" .. name:gsub("_", "-") end
 
+---Those that work here, beside a script's own.
+options.FLAGS = tables.map(tables.sorted_keys(HONOURED), options.flag)
+
 ---@param values table<string, any>
 ---@return table<string, any>
 function options.with_old_names(values)

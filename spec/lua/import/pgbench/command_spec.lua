@@ -74,6 +74,14 @@ describe("benchbox pgbench, before it connects,", function()
     assert.matches("is too large", refusal("-f s.sql", "\\set x " .. ("1"):rep(1 << 20)))
   end)
 
+  it("leaves the flags that it refuses out of its help", function()
+    local dir <close> = shell.folder()
+    local help = dir:benchbox({ "pgbench", "--help" }).stdout
+    assert.matches("\n   --report FILE", help, 1, true)
+    assert.not_matches("--connections N", help, 1, true)
+    assert.not_matches("SQLite", help, 1, true)
+  end)
+
   it("prints a dry run, and starts no shell for it", function()
     local dir <close> = shell.folder()
     dir:write("s.sql", "\\set n 6 * 7\nSELECT :n;\n\\shell touch started\n")
