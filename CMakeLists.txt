@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(benchbox VERSION 0.1.0 DESCRIPTION "Database benchmark engine scripted in Lua" LANGUAGES C)
+project(benchbox VERSION 0.2.0 DESCRIPTION "Database benchmark engine scripted in Lua" LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
