@@ -46,6 +46,7 @@ describe("the manual's examples #postgres #slow", function()
     ["docs/tpcc.md"] = { replace = { ["waits=true"] = "waits=true --users 500" } }, -- Ten might send nothing in 1 s.
     ["docs/tpch.md"] = { small = true, replace = { ["generate tpch"] = "generate --scale=0.001 tpch" } },
     ["docs/traffic.md"] = { replace = { ['at = "100ms"'] = 'at = "10ms"' } },
+    ["docs/tutorial.md"] = {},
     ["docs/watching.md"] = {},
   }) do
     it("run in " .. page, function()

@@ -198,6 +198,6 @@ describe("the manual #sysbench #postgres #slow", function()
   it("has examples that run", function()
     local db <close> = postgres.database()
     local replace = { ["postgres://me@localhost/bench"] = db.url, ["%-%-time=30"] = "--events=50" }
-    assert.equal(1, require("spec.support.manual").run("docs/sysbench.md", { replace = replace }))
+    assert.equal(2, require("spec.support.manual").run("docs/sysbench.md", { replace = replace }))
   end)
 end)
