@@ -13,8 +13,6 @@ static bool looking_at(const bb_sql_scanner *scanner, const char *at, const char
     return (size_t)(scanner->end - at) >= length && memcmp(at, text, length) == 0;
 }
 
-static bool is_name_byte(char byte) { return isalnum((unsigned char)byte) || byte == '_' || (byte & 0x80); }
-
 static bool at_delimiter(const bb_sql_scanner *scanner, const char *at) {
     return *scanner->delimiter && looking_at(scanner, at, scanner->delimiter);
 }
@@ -80,7 +78,7 @@ static const char *skip_escape_string(const bb_sql_scanner *scanner, const char 
 static size_t dollar_tag_length(const bb_sql_scanner *scanner) {
     const char *at = scanner->at + 1;
     if (at < scanner->end && isdigit((unsigned char)*at)) return 0;
-    while (at < scanner->end && is_name_byte(*at)) at++;
+    while (at < scanner->end && bb_sql_is_name_byte(*at)) at++;
     return looking_at(scanner, at, "$") ? (size_t)(at + 1 - scanner->at) : 0;
 }
 
@@ -97,7 +95,8 @@ static const char *skip_dollar_quoted(const bb_sql_scanner *scanner, size_t tag_
 static const char *skip_word(const bb_sql_scanner *scanner) {
     const char *at = scanner->at;
     bool is_name = !isdigit((unsigned char)*at);
-    while (at < scanner->end && (is_name_byte(*at) || (is_name && *at == '$')) && !at_delimiter(scanner, at)) at++;
+    while (at < scanner->end && (bb_sql_is_name_byte(*at) || (is_name && *at == '$')) && !at_delimiter(scanner, at))
+        at++;
     return at;
 }
 
@@ -168,7 +167,7 @@ bb_sql_token bb_sql_scan(bb_sql_scanner *scanner) {
         token.end = skip_block_comment(scanner);
     } else if (find_quote_end(scanner, &token.end)) {
         token.kind = BB_SQL_QUOTED;
-    } else if (is_name_byte(*at)) {
+    } else if (bb_sql_is_name_byte(*at)) {
         token.kind = BB_SQL_WORD;
         token.end = skip_word(scanner);
     } else {

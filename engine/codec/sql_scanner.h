@@ -2,6 +2,7 @@
 #ifndef BB_SQL_SCANNER_H
 #define BB_SQL_SCANNER_H
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -57,6 +58,10 @@ static inline bb_sql_scanner bb_sql_scanner_for(const char *text, size_t length,
 bb_sql_token bb_sql_scan(bb_sql_scanner *scanner);
 /* The next token that is neither a comment nor a hint. */
 bb_sql_token bb_sql_scan_code(bb_sql_scanner *scanner);
+
+static inline bool bb_sql_is_name_byte(char byte) {
+    return isalnum((unsigned char)byte) || byte == '_' || (byte & 0x80);
+}
 
 static inline bool bb_sql_is_symbol(bb_sql_token token, char symbol) {
     return token.kind == BB_SQL_SYMBOL && *token.start == symbol;

@@ -12,8 +12,6 @@ typedef struct {
     bool in_ordinals;      /* In a list such as ORDER BY 1, 2 DESC, 3. */
 } shaper;
 
-static bool is_name_byte(char byte) { return isalnum((unsigned char)byte) || byte == '_' || (byte & 0x80); }
-
 static bool is_digit_at(const bb_sql_scanner *scanner, const char *at) {
     return at < scanner->end && isdigit((unsigned char)*at);
 }
@@ -37,7 +35,7 @@ static const char *skip_number(const bb_sql_scanner *scanner, const char *start)
             if (is_digit_at(scanner, exponent)) at = skip_digits(scanner, exponent);
         }
     }
-    return at < end && is_name_byte(*at) ? NULL : at;
+    return at < end && bb_sql_is_name_byte(*at) ? NULL : at;
 }
 
 static bool is_string(const bb_sql_scanner *scanner, bb_sql_token token) {
@@ -114,7 +112,7 @@ static char take_value(shaper *self, bb_sql_token token, bool opens_list) {
 }
 
 /* A ? must not join the word or the ? beside it. */
-static bool joins(char byte) { return is_name_byte(byte) || byte == '?'; }
+static bool joins(char byte) { return bb_sql_is_name_byte(byte) || byte == '?'; }
 
 static void add_piece(luaL_Buffer *shape, const char *text, size_t length, bool is_apart) {
     const char *last = luaL_bufflen(shape) ? luaL_buffaddr(shape) + luaL_bufflen(shape) - 1 : NULL;

@@ -116,10 +116,6 @@ function compare.status(comparisons, strict)
   return status
 end
 
----@param value? number
----@return number|lightuserdata
-local function number_or_null(value) return value and value < math.huge and values.short(value) or json.null end
-
 ---@param row benchbox.ComparedRow
 ---@param side string
 ---@return table
@@ -127,11 +123,11 @@ local function row_data(row, side)
   ---@type table<string, any>
   local data = { side = side, id = row.id, unit = row.unit, verdict = row.verdict, reason = row.reason or json.null }
   for _, name in ipairs({ "a", "b", "ratio", "low", "high" }) do
-    data[name] = number_or_null(row[name])
+    data[name] = values.short_or_null(row[name])
   end
   for _, name in ipairs({ "a", "b" }) do
     local own = row.failures and row.failures[name]
-    data["error_rate_" .. name] = number_or_null(own and own.attempts > 0 and own.errors / own.attempts or nil)
+    data["error_rate_" .. name] = values.short_or_null(own and own.attempts > 0 and own.errors / own.attempts or nil)
   end
   data.needed = row.needed or json.null
   data.why =

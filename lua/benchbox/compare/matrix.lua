@@ -174,10 +174,6 @@ local function size_of(result)
   return statistics.sum(sizes) + statistics.sum(tables.pluck(entries, "index_bytes"))
 end
 
----@param list string[]
----@param text? string
-local function add_once(list, text) list[#list + 1] = text and not tables.find(list, text) and text or nil end
-
 ---@param side benchbox.Lineup
 ---@param cells benchbox.MatrixCell[] Of its queries.
 ---@return benchbox.MatrixColumn
@@ -188,13 +184,13 @@ local function column_of(side, cells)
   end
   local flaws, answered = {}, 0
   for _, cell in ipairs(cells) do
-    add_once(flaws, FLAWS[cell.state])
+    tables.add_once(flaws, FLAWS[cell.state])
     answered = answered + (cell.state == "ok" and 1 or 0)
   end
   local doubts = side.results[1].is_load and tables.merge(flaws) or {}
   for _, run in ipairs(side) do
     for _, caution in ipairs(run.cautions) do
-      add_once(doubts, matrix.DOUBTS[caution.code])
+      tables.add_once(doubts, matrix.DOUBTS[caution.code])
     end
   end
   return {

@@ -254,10 +254,6 @@ function forms.page(found, comparisons)
   return page
 end
 
----@param value? number
----@return number|lightuserdata
-local function number_or_null(value) return value and values.short(value) or json.null end
-
 ---@param found benchbox.Matrix
 ---@return table
 function forms.data(found)
@@ -265,7 +261,7 @@ function forms.data(found)
     return json.array(tables.map(rows, function(row)
       local cells = tables.map(
         row.cells,
-        function(cell) return { state = cell.state, value = number_or_null(cell.value) } end
+        function(cell) return { state = cell.state, value = values.short_or_null(cell.value) } end
       )
       return { id = row.id, unit = row.unit, cells = json.array(cells) }
     end))
@@ -279,9 +275,9 @@ function forms.data(found)
         answered = column.answered,
         complete = column.is_complete,
         doubts = json.array(tables.merge(column.doubts)),
-        total_ms = number_or_null(column.total_ms),
-        geometric_mean_ms = number_or_null(column.mean_ms),
-        load_ms = number_or_null(column.load_ms),
+        total_ms = values.short_or_null(column.total_ms),
+        geometric_mean_ms = values.short_or_null(column.mean_ms),
+        load_ms = values.short_or_null(column.load_ms),
         bytes = column.bytes or json.null,
         design = column.side[1].traits.design,
       }

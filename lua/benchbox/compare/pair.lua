@@ -220,13 +220,7 @@ end
 ---@return benchbox.ComparedRow
 local function metric_row(id, a, b, method)
   local row = row_of(id, a, b, method)
-  local all = table.move(
-    b and b.timings or {},
-    1,
-    b and #b.timings or 0,
-    a and #a.timings + 1 or 1,
-    tables.merge(a and a.timings)
-  )
+  local all = tables.append(tables.merge(a and a.timings), b and b.timings or {})
   ---@cast all benchbox.MetricTiming[]
   row.is_metric, row.unit, row.better, row.a, row.b = true, all[1].unit, all[1].better, value_of(a), value_of(b)
   for _, timing in ipairs(all) do

@@ -81,7 +81,7 @@ end
 ---@return string
 local function title_of(result)
   local version, variant = values.text(result.platform.version), values.text(result.config.variant)
-  local platform = result.platform.name .. (version and version ~= "unknown" and " " .. version or "")
+  local platform = values.with_version(result.platform.name, version)
   return variant and ("%s, on %s"):format(variant, platform) or platform
 end
 

@@ -61,7 +61,7 @@ function runs.read(path)
   for _, files in ipairs(files_by_run(path)) do
     local merged = files[2] and merge(path, files)
     local own = merged and { merged } or tables.pluck(files, "result")
-    table.move(own, 1, #own, #results + 1, results)
+    tables.append(results, own)
   end
   return results[1] and results or exit.fatal("%s holds no bundle", path)
 end

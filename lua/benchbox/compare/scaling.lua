@@ -69,7 +69,7 @@ local UNSOUND = { failed = true, result_cache = true, timeouts = true, outage = 
 ---@return string[]
 local function remarks_on(side, compared)
   local result, remarks = side.results[1], {}
-  local function remark(text) remarks[#remarks + 1] = not tables.find(remarks, text) and text or nil end
+  local function remark(text) tables.add_once(remarks, text) end
   for _, caution in ipairs(side[1].cautions) do
     if CAUTIONS[caution.code] then remark(CAUTIONS[caution.code]) end
   end
@@ -266,7 +266,7 @@ function scaling.page(found)
   local page, columns, has_sides = pages.new(), columns_of(found), found.names[2] ~= nil
   local header = { found.name, has_sides and "side" or nil }
   local alignment = ("l"):rep(#header) .. ("r"):rep(#columns) .. "l"
-  table.move(tables.pluck(columns, "title"), 1, #columns, #header + 1, header)
+  tables.append(header, tables.pluck(columns, "title"))
   local rows = tables.map(found.points, function(point)
     local row = {} ---@type benchbox.Row
     row[1], row[2] = point.value, has_sides and (point.side and found.names[point.place] or "") or nil

@@ -205,7 +205,7 @@ function why.add(a, b, rows)
       lacks_cause = lacks_cause or not has_cause
       if not (has_plans or has_cause) then
         is_lacking = true
-        unexplained[#unexplained + 1] = not tables.find(unexplained, subject.query) and subject.query or nil
+        tables.add_once(unexplained, subject.query)
       end
     end
   end

@@ -81,7 +81,7 @@ local function changed_steps(a, b)
         return by_index and words.using:format(step.operator, step.index) or step.operator
       end
       local text = words.scan:format(shown(old), old.table, shown(new))
-      texts[#texts + 1] = not tables.find(texts, text) and text or nil
+      tables.add_once(texts, text)
     end
   end
   if unpaired[1] and added[1] then

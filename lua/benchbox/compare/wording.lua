@@ -3,6 +3,7 @@ local compare = require("benchbox.compare")
 local gate = require("benchbox.compare.gate")
 local metrics = require("benchbox.summary.metrics")
 local rules = require("benchbox.compare.rules")
+local strings = require("benchbox.util.strings")
 local tables = require("benchbox.util.tables")
 local tags = require("benchbox.result.tags")
 local units = require("benchbox.util.units")
@@ -43,7 +44,7 @@ function wording.heading(compared)
   local function describe(side)
     local title, runs = side[1].title, #side > 1 and units.plural(#side, "run") or nil
     local details =
-      { title:match("^" .. side.name:gsub("%p", "%%%0") .. ",? (.*)") or title ~= side.name and title or nil }
+      { title:match("^" .. strings.as_pattern(side.name) .. ",? (.*)") or title ~= side.name and title or nil }
     details[#details + 1] = runs
     return details[1] and ("%s (%s)"):format(side.name, table.concat(details, ", ")) or side.name
   end

@@ -288,7 +288,7 @@ function Dataset:fill(db, ctx, schema, mark, design)
     local stamp
     if spec.parts then
       local own = parts.of(spec, ctx, name)
-      table.move(own, 1, #own, #in_parts + 1, in_parts)
+      tables.append(in_parts, own)
       stamp = self:stamp(db, ctx, spec)
     else
       local source, options = self.rows(spec.name, ctx)

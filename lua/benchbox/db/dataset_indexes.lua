@@ -34,7 +34,7 @@ Tables.__index = Tables
 ---@return string[]
 function indexes.names(designs)
   local own = tables.sorted_keys(designs or {})
-  return table.move(own, 1, #own, #STANDARD_DESIGNS + 1, tables.merge(STANDARD_DESIGNS))
+  return tables.append(tables.merge(STANDARD_DESIGNS), own)
 end
 
 ---@param fields { db: benchbox.Db, schema: string, declared: benchbox.DatasetTable[], designs: benchbox.Designs, scale: number, notes: table }

@@ -9,6 +9,7 @@ local paths = require("benchbox.util.paths")
 local protect = require("benchbox.util.protect")
 local settings = require("benchbox.db.settings")
 local sql_script = require("benchbox.input.sql_script")
+local strings = require("benchbox.util.strings")
 local tables = require("benchbox.util.tables")
 local terminal = require("benchbox.util.terminal")
 local units = require("benchbox.util.units")
@@ -34,12 +35,7 @@ local ENDS_THE_RUN = { timeout = true, interrupted = true, connection = true }
 
 ---@param statement string
 ---@return boolean
-local function is_foreign(statement)
-  for _, pattern in ipairs(FOREIGN) do
-    if statement:find(pattern) then return true end
-  end
-  return false
-end
+local function is_foreign(statement) return strings.matches_any(statement, FOREIGN) end
 
 ---@param text string
 ---@return string? name The one that it starts with, which may be qualified and quoted.

@@ -1,6 +1,7 @@
 ---Finds out what a script did to its connection's settings, so that other connections can be given the same.
 local protect = require("benchbox.util.protect")
 local sql = require("benchbox.sql")
+local strings = require("benchbox.util.strings")
 local tables = require("benchbox.util.tables")
 
 local settings = {}
@@ -17,7 +18,7 @@ local MOST_NAMES <const> = 100000
 ---@param text string One statement, or a batch.
 ---@param dialect benchbox.Dialect
 ---@return benchbox.Setting[] settings Its statements that do nothing but change a setting.
-function settings.in_text(text, dialect)
+local function settings_in(text, dialect)
   return tables.map(
     sql.split(text, dialect.syntax) or {},
     function(statement) return dialect.is_setting(statement.sql) and { set = statement.sql } or nil end
@@ -44,7 +45,7 @@ end
 ---@param succeeded boolean
 function Log:note(text, parameters, succeeded)
   if succeeded and not parameters then
-    for _, setting in ipairs(settings.in_text(text, self.session.adapter.dialect)) do
+    for _, setting in ipairs(settings_in(text, self.session.adapter.dialect)) do
       table.insert(self.judged, setting)
     end
   end
@@ -74,7 +75,7 @@ end
 ---@param sent benchbox.Setting[]
 ---@return boolean
 local function is_named(name, sent)
-  local pattern = "%f[%w_.]" .. name:lower():gsub("%p", "%%%0") .. "%f[^%w_.]"
+  local pattern = "%f[%w_.]" .. strings.as_pattern(name:lower()) .. "%f[^%w_.]"
   for _, setting in ipairs(sent) do
     if setting.set:lower():match("^[^=,]*"):find(pattern) then return true end
   end

@@ -97,7 +97,7 @@ end
 local function geomean_of(rows)
   local medians = tables.map(rows, function(row) return row.median_ms or 0 end)
   local mean = medians[1] and statistics.geometric_mean(medians)
-  return mean and tonumber(("%.9g"):format(mean))
+  return mean and units.significant(mean, 9)
 end
 
 ---@param rows benchbox.QueryRow[]

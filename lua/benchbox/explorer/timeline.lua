@@ -1,6 +1,7 @@
 ---What History needs of a run: each query's time, or why it has none.
 local json = require("benchbox.json")
 local tables = require("benchbox.util.tables")
+local units = require("benchbox.util.units")
 
 local timeline = {}
 
@@ -26,7 +27,7 @@ end
 function timeline.of(record, result)
   local failed, has_gaps = failed_queries(record), false
   local queries = tables.map(record.queries[#record.queries], function(row)
-    local ms = (row.median_ms or 0) > 0 and tonumber(("%.4g"):format(row.median_ms))
+    local ms = (row.median_ms or 0) > 0 and units.significant(row.median_ms, 4)
     local outcome = failed[row.query_id] and "failed" or ms or "unmeasured"
     has_gaps = has_gaps or outcome ~= ms
     return { row.query_id, outcome }

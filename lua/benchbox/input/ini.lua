@@ -14,7 +14,7 @@ local ini = {}
 ---@return benchbox.IniSections?
 ---@return string? message
 ---@return integer? line
-function ini.parse(content, options)
+local function parse(content, options)
   local foreign = options and options.foreign
   local all, section, number, key_indent = {}, nil, 0, math.huge
   for raw_line in content:gmatch("([^\n]*)\n?") do
@@ -50,7 +50,7 @@ end
 function ini.read(path, options)
   local content, unread = text.read(path, { what = options.what, limit = 1 << 20 })
   if not content then return nil, unread end
-  local all, message, line = ini.parse(content, options)
+  local all, message, line = parse(content, options)
   if not all then return nil, ("%s:%d: %s"):format(path, line, message) end
   return all
 end

@@ -6,6 +6,7 @@ local fs = require("benchbox.fs")
 local paths = require("benchbox.util.paths")
 local protect = require("benchbox.util.protect")
 local serialize = require("benchbox.util.serialize")
+local strings = require("benchbox.util.strings")
 local tables = require("benchbox.util.tables")
 local terminal = require("benchbox.util.terminal")
 local text = require("benchbox.input.text")
@@ -133,6 +134,6 @@ end
 
 ---@param key any
 ---@return string pattern
-function script.key_mark(key) return "%f[%w_]" .. tostring(key):gsub("%p", "%%%0") .. "[\"'%]]*%s*=" end
+function script.key_mark(key) return "%f[%w_]" .. strings.as_pattern(tostring(key)) .. "[\"'%]]*%s*=" end
 
 return script

@@ -197,7 +197,7 @@ local function list_files(given, except)
         files[#files + 1] = not tables.find(left_out, (fs.real_path(file.path))) and file or nil
       end
     else
-      local name = path:match("[^/]*$")
+      local name = paths.name_of(path)
       files[#files + 1] = { path = path, stem = name:match("^(.+)%.%a+$") or name, is_alone = path == given }
     end
   end
@@ -280,7 +280,7 @@ local function add_file(file, syntax, per_file, into)
   note_doubts(queries, file, syntax, into)
   if per_file and queries[1] then queries = { as_one_query(queries, file) } end
   give_ids(queries, file)
-  table.move(queries, 1, #queries, #into.queries + 1, into.queries)
+  tables.append(into.queries, queries)
   return content
 end
 

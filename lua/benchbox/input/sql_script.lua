@@ -2,6 +2,7 @@
 local dump = require("benchbox.input.dump")
 local errors = require("benchbox.util.errors")
 local sql_stream = require("benchbox.sql_stream")
+local strings = require("benchbox.util.strings")
 local terminal = require("benchbox.util.terminal")
 local text_scan = require("benchbox.text_scan")
 
@@ -81,12 +82,7 @@ end
 
 ---@param command string
 ---@return boolean
-local function is_idle(command)
-  for _, pattern in ipairs(IDLE_COMMANDS) do
-    if command:find(pattern) then return true end
-  end
-  return false
-end
+local function is_idle(command) return strings.matches_any(command, IDLE_COMMANDS) end
 
 ---@return string? statement Nil at the end.
 ---@return integer line

@@ -197,7 +197,7 @@ function adapter.of(target)
   return tables.merge({ settings = lender.settings }, found, {
     dialect = tables.merge(lender.dialect, found.own_dialect),
     conformance = tables.merge(lender.conformance, found.conformance),
-    lineage = table.move(lender.lineage, 1, #lender.lineage, #found.lineage + 1, { table.unpack(found.lineage) }),
+    lineage = tables.append(tables.merge(found.lineage), lender.lineage),
   })
 end
 

@@ -13,6 +13,7 @@ local random = require("benchbox.random")
 local scenario_options = require("benchbox.scenario.options")
 local statistics = require("benchbox.util.statistics")
 local streams = require("benchbox.result.streams")
+local strings = require("benchbox.util.strings")
 local system = require("benchbox.system")
 local tables = require("benchbox.util.tables")
 local targets = require("benchbox.platform.target")
@@ -100,7 +101,7 @@ local function written_options(side, options)
     local value = options[name]
     local is_written = type(value) == "string"
       and value == specs[name].default
-      and text:find("[\"']" .. value:gsub("%p", "%%%0") .. "[\"']")
+      and text:find("[\"']" .. strings.as_pattern(value) .. "[\"']")
     return is_written and name or nil
   end)
   return names[1] and json.array(names)

@@ -160,7 +160,7 @@ local function combine_notes(ordered)
       end
     end
   end
-  return table.move(own, 1, #own, #common + 1, common)[1] and json.array(common)
+  return tables.append(common, own)[1] and json.array(common)
 end
 
 ---Raises unless these are all the shards of one test, once each. The first shard's environment stands for the whole.

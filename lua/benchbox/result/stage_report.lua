@@ -127,7 +127,7 @@ function stage_report.mark_events(stage)
       end
       local point = part.series[index]
       point.events = point.events or json.array()
-      if not tables.find(point.events, event.id) then table.insert(point.events, event.id) end
+      tables.add_once(point.events, event.id)
     end
   end
 end

@@ -31,7 +31,7 @@ function tags.combine(list)
   for _, own in ipairs(list) do
     for name, value in pairs(own) do
       found[name] = found[name] or {}
-      if not tables.find(found[name], value) then table.insert(found[name], value) end
+      tables.add_once(found[name], value)
       combined[name] = table.concat(found[name], ", ")
     end
   end

@@ -19,6 +19,15 @@ function values.short(value)
   return tonumber(("%.6g"):format(value)) + 0.0
 end
 
+---@param value number?
+---@return any value For JSON, which has no infinity.
+function values.short_or_null(value) return value and value < math.huge and values.short(value) or json.null end
+
+---@param name string
+---@param version? string
+---@return string
+function values.with_version(name, version) return version and version ~= "unknown" and name .. " " .. version or name end
+
 ---Each machine has its own salt, so two pseudonyms that differ may stand for one value.
 ---@param value any
 ---@return boolean

@@ -22,7 +22,7 @@ end
 
 ---@param value table
 ---@return table
-function view.read_only(value) return serialize.read_only(copy(value), refuse_change) end
+local function read_only(value) return serialize.read_only(copy(value), refuse_change) end
 
 ---@param report benchbox.StageReport
 ---@return table figures Without its metrics.
@@ -97,7 +97,7 @@ local ARITHMETIC = {
 function view.new(figures, names, metric_of)
   local function read(_, name)
     local metric = metric_of(name)
-    local guard = metric and view.read_only(metric)
+    local guard = metric and read_only(metric)
     return guard and setmetatable({}, tables.merge(getmetatable(guard), ARITHMETIC))
   end
   local function walk(metrics)
@@ -107,7 +107,7 @@ function view.new(figures, names, metric_of)
       return names[index], names[index] and metrics[names[index]]
     end
   end
-  local result = view.read_only(figures)
+  local result = read_only(figures)
   serialize.unguarded(result).metrics = setmetatable(
     {},
     { guarded = {}, __index = read, __newindex = refuse_change, __pairs = walk }

@@ -4,6 +4,7 @@ local exit = require("benchbox.util.exit")
 local fs = require("benchbox.fs")
 local gate = require("benchbox.bundle")
 local reader = require("benchbox.result.read")
+local strings = require("benchbox.util.strings")
 local tables = require("benchbox.util.tables")
 
 local output = {}
@@ -22,7 +23,7 @@ end
 local function file_name(bundle)
   local date, time = bundle.run.timestamp:match("^([%d-]+)T([%d:]+)")
   return ("%s_sf%s_%s_%s_%s_%s_%s.json"):format(
-    bundle.benchmark.id:sub(1, utf8.offset(bundle.benchmark.id, 41) and utf8.offset(bundle.benchmark.id, 41) - 1 or -1),
+    strings.cut(bundle.benchmark.id, 40),
     ("%.9f"):format(bundle.benchmark.scale_factor):gsub("%.?0*$", ""):gsub("%.", ""),
     assemble.slug(bundle.platform.name),
     bundle.config.mode == "dataframe" and "df" or "sql",

@@ -43,7 +43,7 @@ return function(run_spec, data, ctx, list)
   loads = loads + 1
   local loaded, order = {}, { action = "load", parts = list, ctx = plain_fields(ctx), counter = "parts " .. loads }
   for _, own in ipairs(workers:order(order)) do
-    table.move(own, 1, #own, #loaded + 1, loaded)
+    tables.append(loaded, own)
   end
   return loaded
 end

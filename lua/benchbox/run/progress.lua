@@ -31,17 +31,13 @@ function progress.stop_lines()
 end
 
 ---@param text string
----@return string
-local function one_line(text) return (terminal.clean(text):gsub("[\t\n]", " ")) end
-
----@param text string
 ---@param is_due boolean Otherwise it is written only if no other line comes in time.
 function progress.line(text, is_due)
   if not lines then return end
   if is_due then
-    lines.spool:write(("[%.0f s] %s\n"):format((clock.now_ns() - lines.started_ns) / 1e9, one_line(text)))
+    lines.spool:write(("[%.0f s] %s\n"):format((clock.now_ns() - lines.started_ns) / 1e9, terminal.one_line(text)))
   end
-  lines.spool:remind(lines.interval + PATIENCE_SECONDS, one_line(text))
+  lines.spool:remind(lines.interval + PATIENCE_SECONDS, terminal.one_line(text))
 end
 
 ---Seldom redraws, as writing to a terminal disturbs the quick statements that follow.
@@ -51,7 +47,7 @@ function progress.show(text, at_once)
   local now_ns = clock.now_ns()
   if is_silent or not at_once and now_ns - drawn_ns < REDRAW_NS then return end
   drawn_ns = now_ns
-  if lines then return lines.spool:remind(lines.interval, one_line(text)) end
+  if lines then return lines.spool:remind(lines.interval, terminal.one_line(text)) end
   terminal.status(text)
 end
 

@@ -147,8 +147,7 @@ function steps.share_context(side)
       local changes, run_spec = side.session.log:watch(), side.run_spec
       local data = side.definition.context(side.session.db, side:context_for("context"))
       local made = changes()
-      run_spec.session_settings =
-        table.move(made, 1, #made, #run_spec.session_settings + 1, tables.merge(run_spec.session_settings))
+      run_spec.session_settings = tables.append(tables.merge(run_spec.session_settings), made)
       side.observation_is_stale = side.observation_is_stale or made[1] ~= nil
       sharing.check_pooling(side)
       local ok, shared = pcall(frozen.new, data == nil and {} or data)

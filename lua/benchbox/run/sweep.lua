@@ -53,7 +53,7 @@ local function check_outputs(steps, args)
   local suffixes = {}
   for _, step in ipairs(steps) do
     local own = output.suffixes(step.sides)
-    table.move(own, 1, #own, #suffixes + 1, suffixes)
+    tables.append(suffixes, own)
   end
   output.check(args.output, suffixes)
   local files = extra_files.check(args, suffixes)
@@ -106,7 +106,7 @@ function sweep.run(args)
     -- A run without a bundle reached no server or has a faulty scenario, as would the next.
     is_stopped = files and not own.results[1]
     subject.status = statuses.worse(subject.status, own.status or files and exit.FAILED or 0)
-    table.move(own.results, 1, #own.results, #subject.results + 1, subject.results)
+    tables.append(subject.results, own.results)
     local value = swept.shown(setting, place, own.results[1])
     done[place], step.sides = { value = value, sides = own.sides or {}, comparisons = own.comparisons }, {}
   end

@@ -2,6 +2,7 @@
 local digest = require("benchbox.digest")
 local null = require("benchbox.system").null
 local rows = require("benchbox.util.rows")
+local tables = require("benchbox.util.tables")
 local without_values = require("benchbox.util.without_values")
 
 local answer = {}
@@ -159,7 +160,7 @@ function answer.inspect(expect, keeper)
       if not is_worded_by_check then return without_own_values(message) end
       local values = {}
       for _, row in ipairs(kept) do
-        table.move(row, 1, #row, #values + 1, values)
+        tables.append(values, row)
       end
       return without_values(message, values, "")
     end,

@@ -3,6 +3,7 @@ local adapters = require("benchbox.platform.adapter")
 local errors = require("benchbox.util.errors")
 local options = require("benchbox.scenario.options")
 local places = require("benchbox.scenario.place")
+local strings = require("benchbox.util.strings")
 local suggest = require("benchbox.util.suggest")
 local tables = require("benchbox.util.tables")
 local traffic = require("benchbox.scenario.traffic")
@@ -296,7 +297,7 @@ function form.check_queries(queries, definition, source, by_target)
   local seen = {}
   for index, query in ipairs(queries) do
     local id = type(query) == "table" and query.id and tostring(query.id)
-    local here = place:at(nil, id and "id%s*=%s*[\"']?" .. id:gsub("%p", "%%%0") .. "%f[^%w_]" or nil)
+    local here = place:at(nil, id and "id%s*=%s*[\"']?" .. strings.as_pattern(id) .. "%f[^%w_]" or nil)
     check_query(here, query, id and ("query '%s'"):format(id) or "query " .. index, by_target)
     if seen[id] then here:refuse("two queries have the id '%s'", id) end
     seen[tostring(id)] = true

@@ -45,7 +45,7 @@ local function complain_of(word, other_words)
     if fs.stat(path) then return ("%s; a path has a / or an extension, as in ./%s"):format(complaint, path) end
   end
   local names = scenario.built_in_names()
-  return complaint .. "; " .. suggest.hint(word, table.move(other_words, 1, #other_words, #names + 1, names))
+  return complaint .. "; " .. suggest.hint(word, tables.append(names, other_words))
 end
 
 ---A folder with SQL files directly in it is a folder of queries, whatever else it holds.

@@ -3,6 +3,7 @@ local answer = require("benchbox.scenario.answer")
 local crypto = require("benchbox.crypto")
 local digest = require("benchbox.digest")
 local json = require("benchbox.json")
+local strings = require("benchbox.util.strings")
 local tables = require("benchbox.util.tables")
 
 local kept_rows = {}
@@ -253,8 +254,7 @@ local function show(value)
   if value == json.null then return "NULL" end
   if type(value) ~= "string" then return json.encode(pack(value), COMPACT):match("[^\n]*") end
   if not utf8.len(value) then value = "\\x" .. crypto.hex(value) end
-  local cut = utf8.offset(value, SHOWN_CHARACTERS + 1)
-  return json.encode(cut and cut <= #value and value:sub(1, cut - 1) .. "..." or value, COMPACT):match("[^\n]*")
+  return json.encode(strings.cut(value, SHOWN_CHARACTERS, "..."), COMPACT):match("[^\n]*")
 end
 
 ---@param rows any[][]

@@ -39,7 +39,7 @@ function sql_queries.read(written, source, adapter)
   if source.sql_files[key] then return source.sql_files[key] end
 
   local scripts = source.scripts or { setup = {}, teardown = {} }
-  local except = table.move(scripts.setup, 1, #scripts.setup, #scripts.teardown + 1, tables.merge(scripts.teardown))
+  local except = tables.append(tables.merge(scripts.teardown), scripts.setup)
   local file, message = sql_file.read(given, adapter.dialect.syntax, { per_file = source.per_file, except = except })
   if not file then exit.usage("%s", message) end
   ---@cast file -nil

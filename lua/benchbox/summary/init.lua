@@ -6,6 +6,7 @@ local pages = require("benchbox.summary.page")
 local tables = require("benchbox.util.tables")
 local tags = require("benchbox.result.tags")
 local units = require("benchbox.util.units")
+local values = require("benchbox.result.values")
 
 local summary = {}
 
@@ -26,12 +27,11 @@ local CAVEAT_LABELS = { timeouts = "Timeouts", outage = "Outage", client_pause =
 function summary.title(result)
   local benchmark, platform = result.benchmark, result.platform
   local side = result.execution.interleaved
-  local version = platform.version and platform.version ~= "unknown" and " " .. platform.version or ""
   local scale = (benchmark.scale_factor ~= 1 or benchmark.id:find("^tpc"))
       and (" at scale %g"):format(benchmark.scale_factor)
     or ""
   local label = side and tostring(side.label) .. ": " or ""
-  return ("%s%s%s on %s%s"):format(label, benchmark.name, scale, platform.name, version)
+  return ("%s%s%s on %s"):format(label, benchmark.name, scale, values.with_version(platform.name, platform.version))
 end
 
 ---@param page benchbox.Page

@@ -1,5 +1,6 @@
 ---The summary's lines on where the engine ran, where the client stood, and the round trip between them.
 local units = require("benchbox.util.units")
+local values = require("benchbox.result.values")
 
 local link = {}
 
@@ -64,11 +65,8 @@ function link.add(page, result)
   end
   for _, target in ipairs(result.execution.targets or {}) do
     local platform, own = target.platform or {}, (target.environment or {}).client_link or {}
-    local version = platform.version and platform.version ~= "unknown" and " " .. platform.version or ""
-    page:fact(
-      "Targets",
-      ("%s: %s%s; %s"):format(target.name, platform.name or "unknown", version, describe(own, custom))
-    )
+    local name = values.with_version(platform.name or "unknown", platform.version)
+    page:fact("Targets", ("%s: %s; %s"):format(target.name, name, describe(own, custom)))
   end
   if not block or clients then return end
   page:fact("Link", describe(block, custom))

@@ -1,5 +1,6 @@
 ---The part of an error's message that may quote the user's values, and which a public bundle has in other words.
 local sql = require("benchbox.sql")
+local tables = require("benchbox.util.tables")
 local without_values = require("benchbox.util.without_values")
 
 local quoting = {}
@@ -55,7 +56,7 @@ local function cut(message, noted)
   for index, statement in ipairs(noted.statements) do
     local literals
     literals, code[index] = sql.literals(statement, noted.syntax)
-    table.move(literals, 1, #literals, #values + 1, values)
+    tables.append(values, literals)
   end
   return values[1] and without_values(message, values, table.concat(code, " ")) or message
 end

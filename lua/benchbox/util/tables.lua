@@ -25,6 +25,12 @@ function tables.merge(...)
   return merged
 end
 
+---@generic T
+---@param list T[]
+---@param items T[]
+---@return T[] list
+function tables.append(list, items) return table.move(items, 1, #items, #list + 1, list) end
+
 ---@generic T, U
 ---@param list T[]
 ---@param convert fun(item: T, index: integer): U? An item for which it gives nil is left out.
@@ -52,6 +58,12 @@ function tables.find(list, value)
     if item == value then return index end
   end
   return nil
+end
+
+---@param list any[]
+---@param value any Is left out if the list has it, or if it is nil.
+function tables.add_once(list, value)
+  if not tables.find(list, value) then list[#list + 1] = value end
 end
 
 ---@param set table

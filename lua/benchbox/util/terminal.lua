@@ -1,5 +1,6 @@
 ---Everything that a person reads goes through here, so that no secret and no stray control code reaches the screen.
 local privacy = require("benchbox.privacy")
+local strings = require("benchbox.util.strings")
 local system = require("benchbox.system")
 
 local terminal = {}
@@ -14,6 +15,10 @@ function terminal.clean(value)
   if not utf8.len(text) then text = text:gsub("[\128-\255]", "?") end
   return (text:gsub("[\0-\8\11-\31\127]", "?"):gsub("\194[\128-\159]", "?"))
 end
+
+---@param value any
+---@return string text Clean, with spaces for tabs and line ends.
+function terminal.one_line(value) return (terminal.clean(value):gsub("[\t\n]", " ")) end
 
 ---@alias benchbox.Style "bold"|"dim"|"red"|"green"|"yellow"|"cyan"
 ---@alias benchbox.Paint fun(style: benchbox.Style?, text: any): string
@@ -38,7 +43,7 @@ end
 ---@return string[] lines
 function terminal.columns(rows, alignment, paint)
   local widths, lines = {}, {}
-  local function text_of(cell) return (terminal.clean(type(cell) == "table" and cell[1] or cell):gsub("[\t\n]", " ")) end
+  local function text_of(cell) return terminal.one_line(type(cell) == "table" and cell[1] or cell) end
   for _, row in ipairs(rows) do
     for column, cell in ipairs(row) do
       widths[column] = math.max(widths[column] or 0, utf8.len(text_of(cell)) or 0)
@@ -68,10 +73,7 @@ function terminal.can_redraw() return system.terminal_width("stderr") ~= nil and
 function terminal.status(text, below)
   if not (terminal.can_redraw() and (text or status_shown)) then return end
   local width = system.terminal_width("stderr") --[[@as integer]]
-  local function fitted(line)
-    line = terminal.clean(line):gsub("[\t\n]", " ")
-    return line:sub(1, (utf8.offset(line, width) or #line + 1) - 1) .. "\27[K"
-  end
+  local function fitted(line) return strings.cut(terminal.one_line(line), width - 1) .. "\27[K" end
   local drawing = "\r" .. fitted(text or "")
   for _, line in ipairs(below or {}) do
     drawing = drawing .. "\n" .. fitted(line)

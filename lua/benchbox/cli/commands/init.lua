@@ -1,6 +1,7 @@
 local exit = require("benchbox.util.exit")
 local fs = require("benchbox.fs")
 local gate = require("benchbox.bundle")
+local paths = require("benchbox.util.paths")
 local terminal = require("benchbox.util.terminal")
 
 local STARTER <const> = [[
@@ -54,7 +55,7 @@ return {
   run = function(args)
     local path = args.file:find("%.lua$") and args.file or args.file .. ".lua"
     if fs.stat(path) then exit.fatal("%s exists already; give another name", path) end
-    local name = terminal.clean(path:match("[^/]*$")):gsub("\n", " ")
+    local name = terminal.clean(paths.name_of(path)):gsub("\n", " ")
     exit.unless(gate.write_file(path, (STARTER:gsub("FILE", function() return name end))))
     io.stdout:write(terminal.clean(("Wrote %s. Run it with: benchbox %s\n"):format(path, path)))
   end,

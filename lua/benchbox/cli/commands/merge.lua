@@ -6,6 +6,7 @@ local reader = require("benchbox.result.read")
 local shards = require("benchbox.result.shards")
 local status = require("benchbox.result.status")
 local summary = require("benchbox.summary")
+local tables = require("benchbox.util.tables")
 local terminal = require("benchbox.util.terminal")
 
 ---The merged bundle has every shard's errors, so it needs every shard's record of identifiers.
@@ -15,7 +16,7 @@ local function keep_anonymizable(bundle, given)
   local identifiers = {}
   for _, shard in ipairs(given) do
     local own = shard.result.export.identifiers or {}
-    table.move(own, 1, #own, #identifiers + 1, identifiers)
+    tables.append(identifiers, own)
     if not shard.result.config.declared_options then bundle.config.declared_options = nil end
   end
   bundle.export.identifiers = identifiers[1] and identifiers

@@ -1,6 +1,7 @@
 local exit = require("benchbox.util.exit")
 local modules = require("benchbox.import.sysbench.modules")
 local options = require("benchbox.import.sysbench.options")
+local paths = require("benchbox.util.paths")
 local peer = require("benchbox.import.peer")
 local privacy = require("benchbox.privacy")
 local protect = require("benchbox.util.protect")
@@ -110,7 +111,7 @@ local function read_job(args, words, given)
   local path = modules.find(name)
   if name:find("/", 1, true) then privacy.identifier("path", name) end
   local job = { ---@type benchbox.SysbenchJob
-    name = "sysbench_" .. path:match("[^/]*$"):gsub("%.lua$", ""),
+    name = "sysbench_" .. paths.name_of(path):gsub("%.lua$", ""),
     path = path,
     command = command,
     argv = { [0] = "sysbench", table.unpack(args.peer) },

@@ -1,6 +1,7 @@
 ---Turns a CSV file's cell into a field of load CSV, by the kind of its column. What is in doubt is refused.
 local dates = require("benchbox.input.csv.dates")
 local numbers = require("benchbox.input.csv.numbers")
+local strings = require("benchbox.util.strings")
 
 local cells = {}
 
@@ -39,9 +40,7 @@ end
 ---@param cell string
 ---@return string
 function cells.show(cell)
-  local content = cells.content(cell)
-  local cut = utf8.offset(content, 41)
-  if cut and cut <= #content then content = content:sub(1, cut - 1) .. "..." end
+  local content = strings.cut(cells.content(cell), 40, "...")
   return "'" .. content:gsub("%c", " "):gsub("\xC2[\x80-\x9F]", " ") .. "'"
 end
 

@@ -1,5 +1,6 @@
 ---Turns the rows of a CSV file into lines of load CSV, and says which of them the parser may convert by itself.
 local cells = require("benchbox.input.csv.cells")
+local strings = require("benchbox.util.strings")
 
 local PLAIN_KINDS <const> = { integer = "i", number = "n", boolean = "b", date = "d", timestamp = "s", text = "t" }
 
@@ -63,7 +64,7 @@ function Converter:could_be_several(row)
   local delimiter = self.found.delimiter
   for line in table.concat(row, delimiter):gmatch("[^\n]+") do
     local other = {}
-    for cell in (line .. delimiter):gsub(delimiter:gsub("%p", "%%%0"), "\0"):gmatch("([^\0]*)\0") do
+    for cell in (line .. delimiter):gsub(strings.as_pattern(delimiter), "\0"):gmatch("([^\0]*)\0") do
       other[#other + 1] = '"' .. cell:gsub('"', '""') .. '"'
     end
     if #other ~= #row then return false end

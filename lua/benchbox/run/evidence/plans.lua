@@ -149,7 +149,7 @@ local function plan_of(side, query, held_back, named)
     if not ok then error(given, 0) end
     if not given and lack then return ask.unavailable(lack) end
     local plan, is_cut, own = shape.plan(given)
-    if not executor.on then table.move(own, 1, #own, #named + 1, named) end
+    if not executor.on then tables.append(named, own) end
     lack = lack or is_cut and "it is too large to keep as it is" or nil
     local reasons = { lack }
     reasons[#reasons + 1] = not plan.analyzed and why_only_planned(side, query, held_back) or nil

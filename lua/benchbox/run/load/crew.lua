@@ -26,9 +26,7 @@ Crew.__index = Crew
 
 ---@param self benchbox.Crew
 ---@return benchbox.Workers[]
-local function all_workers(self)
-  return table.move(self.events, 1, #self.events, #self.teams + 1, tables.pluck(self.teams, "workers"))
-end
+local function all_workers(self) return tables.append(tables.pluck(self.teams, "workers"), self.events) end
 
 function Crew:__close()
   for _, workers in ipairs(all_workers(self)) do

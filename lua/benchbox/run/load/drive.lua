@@ -85,7 +85,7 @@ local function add_totals(report, part)
     report.reconnects, report.pipelines = report.reconnects + tally.reconnects, report.pipelines or tally.pipelines
     report.partly_prepared = report.partly_prepared or tally.partly_prepared
     report.abandoned_connections = report.abandoned_connections + tally.abandoned
-    table.move(tally.outages, 1, #tally.outages, #outages + 1, outages)
+    tables.append(outages, tally.outages)
   end
   report.duration_ms, report.drain_ms = units.ms(elapsed_ns), units.ms(drain_ns)
   report.outages, report.unrun = gaps.of(outages, part.window:start_ns()), group.deferred and unsent or nil
@@ -281,7 +281,7 @@ return function(side, crew, stage, turn)
   end
   for _, outcome in ipairs(outcomes or await_events()) do
     journal.add(noted, outcome.noted)
-    table.move(outcome.firings, 1, #outcome.firings, #firings + 1, firings)
+    tables.append(firings, outcome.firings)
   end
   if events[1] then add_events(side, report, firings, start_ns) end
   return report, noted, fault and worker_pool.restore_error(fault)

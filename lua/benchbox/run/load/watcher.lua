@@ -56,7 +56,7 @@ function watcher.new(side, parts, stage, turn)
       local is_over = not rows[1] and (part.tallies or looked_s >= (part.group.seconds or math.huge))
       if part.series then part.series.add(rows, (is_last or is_over) and 0 or now_s) end
       if rows[1] or not (is_over or part.group.deferred) then are_groups_over = false end
-      table.move(rows, 1, #rows, #all + 1, all)
+      tables.append(all, rows)
     end
     self.series.add(all, (is_last or are_groups_over) and 0 or now_s)
     local tick = {
