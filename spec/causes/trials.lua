@@ -15,8 +15,7 @@ local NO_CAUSE = { same = true, none = true }
 
 local function measure(dir, cause, url, file)
   local flags = cause.flags or { "--iterations", 30 }
-  local result = dir:benchbox({ "cause.lua", "-p", url, "--explain", "-o", file, table.unpack(flags) })
-  assert(result.status == 0, result.stderr)
+  shell.succeeded(dir:benchbox({ "cause.lua", "-p", url, "--explain", "-o", file, table.unpack(flags) }))
 end
 
 local function causes_in(lines)

@@ -8,7 +8,7 @@ releases.describe("the command", function(release)
 
     it(command .. " keeps its flags", function()
       local dir <close> = shell.folder()
-      local help = releases.succeeded(dir:benchbox({ command, "--help" })).stdout:gsub("\nExamples:.*", "")
+      local help = shell.succeeded(dir:benchbox({ command, "--help" })).stdout:gsub("\nExamples:.*", "")
       local offered = {}
       for flag in help:gmatch("%f[%w-]%-[%w-]+") do
         offered[flag] = true
@@ -21,12 +21,12 @@ releases.describe("the command", function(release)
 
   it("gives its version", function()
     local dir <close> = shell.folder()
-    assert.matches("^benchbox %d+%.%d+%.%d+", releases.succeeded(dir:benchbox({ "--version" })).stdout)
+    assert.matches("^benchbox %d+%.%d+%.%d+", shell.succeeded(dir:benchbox({ "--version" })).stdout)
   end)
 
   it("generates TPC-H's files", function()
     local dir <close> = shell.folder()
-    releases.succeeded(dir:benchbox({ "generate", "tpch", "--scale", "0.001", "--threads", "1", "-o", "data" }))
+    shell.succeeded(dir:benchbox({ "generate", "tpch", "--scale", "0.001", "--threads", "1", "-o", "data" }))
     assert.matches("^0|AFRICA|", dir:read("data/region.tbl"))
   end)
 end)
@@ -67,7 +67,7 @@ releases.describe("the exit status", function(release)
 
   it("is 3 when the regression gate misses a query", function()
     local dir <close> = release:home()
-    releases.succeeded(dir:benchbox({ "orders.lua", "--queries", "total", "-o", "fewer.json" }))
+    shell.succeeded(dir:benchbox({ "orders.lua", "--queries", "total", "-o", "fewer.json" }))
     local result = dir:benchbox({ "compare", "bundles/public.json", "fewer.json", "--fail-on-regression", "10%" })
     assert.equal(3, result.status, result.stderr)
   end)

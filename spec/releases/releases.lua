@@ -47,10 +47,4 @@ function releases.describe(title, declare)
   end
 end
 
----Raises unless the command exited 0. Gives its result.
-function releases.succeeded(result)
-  assert(result.status == 0, ("exit %d: %s%s"):format(result.status, result.stderr, result.stdout))
-  return result
-end
-
 return releases

@@ -1,9 +1,10 @@
 local releases = require("spec.releases.releases")
 local run = require("spec.support.run")
+local shell = require("spec.support.shell")
 local web = require("spec.support.web")
 
 local function passing(dir, scenario, arguments, variables)
-  local result = releases.succeeded(run.inside(dir, scenario, arguments, variables))
+  local result = shell.succeeded(run.inside(dir, scenario, arguments, variables))
   assert.equal(0, result.bundle.summary.queries.failed)
   return result.bundle, result
 end

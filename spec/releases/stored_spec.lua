@@ -4,7 +4,7 @@ local releases = require("spec.releases.releases")
 local run = require("spec.support.run")
 local shell = require("spec.support.shell")
 
-local succeeded = releases.succeeded
+local succeeded = shell.succeeded
 
 local function select_rows(path, sql)
   local db <close> = assert(connection.open("sqlite", { path = path }))
@@ -143,18 +143,10 @@ releases.describe("a loaded SQLite data set", function(release)
     return succeeded(run.inside(dir, scenario, { "-p", "sqlite:old.db", table.unpack(arguments or {}) })).bundle
   end
 
-  local function row_counts(bundle)
-    local counts = {}
-    for _, row in ipairs(bundle.queries) do
-      counts[row.id] = row.rows
-    end
-    return counts
-  end
-
   it("of TPC-H is reused", function()
     local bundle = run_on("tpch", "tpch", { "--scale", "0.001", "--iterations", "1" })
     assert.is_true(bundle.phases.data_loading.reused)
-    assert.same(row_counts(release:json("stored/bundles/tpch.json")), row_counts(bundle))
+    assert.same(run.row_counts(release:json("stored/bundles/tpch.json")), run.row_counts(bundle))
   end)
 
   it("of a user's own gives right answers", function()

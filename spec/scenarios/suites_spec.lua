@@ -9,14 +9,6 @@ local script = require("benchbox.input.script")
 local shell = require("spec.support.shell")
 local tables = require("benchbox.util.tables")
 
-local function folder_of(files)
-  local dir = shell.folder()
-  for name, text in pairs(files) do
-    assert(fs.write(dir.path .. "/" .. name, text))
-  end
-  return dir
-end
-
 local function start(dir, line, variables)
   local words = {}
   for word in line:gmatch("%S+") do
@@ -26,17 +18,8 @@ local function start(dir, line, variables)
 end
 
 local function passing(dir, line, variables)
-  local result = start(dir, line, variables)
-  assert(result.status == 0, result.stderr .. result.stdout)
+  local result = shell.succeeded(start(dir, line, variables))
   return result.bundle, result
-end
-
-local function row_counts(bundle)
-  local counts = {}
-  for _, row in ipairs(bundle.queries) do
-    counts[row.id] = row.rows
-  end
-  return counts
 end
 
 describe("clickbench", function()
@@ -45,7 +28,7 @@ describe("clickbench", function()
   local QUERIES = "SELECT Id FROM hits;\nSELECT Id FROM hits WHERE Page = '';\n"
   local RUN = "clickbench --set queries=bench "
   local function checkout()
-    return folder_of({
+    return shell.folder_with({
       ["bench/sqlite/create.sql"] = CREATE,
       ["bench/sqlite/queries.sql"] = QUERIES .. "SELECT 1 FROM sqlite_master LIMIT 1;\n",
       ["bench/sqlite/template.json"] = '{"system": "Mine", "tuned": "no", "tags": ["C", "lukewarm-cold-run"]}',
@@ -61,10 +44,10 @@ describe("clickbench", function()
     local _ <close> = db
     db:psql("CREATE TABLE hits AS SELECT 7 AS id")
     local there = passing(dir, RUN .. "--set data=hits_1.tsv --cold -p " .. db.url)
-    assert.same({ Q0 = 2, Q1 = 1, Q2 = 2 }, row_counts(there))
+    assert.same({ Q0 = 2, Q1 = 1, Q2 = 2 }, run.row_counts(there))
     assert.equal('"a\tb|7', db:psql("SELECT page, (TABLE hits) FROM benchbox_clickbench_sf1.hits WHERE id = 1"))
     local here = passing(dir, RUN .. "--set data=hits.csv")
-    assert.same({ Q0 = 3, Q1 = 2, Q2 = 1 }, row_counts(here))
+    assert.same({ Q0 = 3, Q1 = 2, Q2 = 1 }, run.row_counts(here))
     assert.equal(there.benchmark.scenario_digest, here.benchmark.scenario_digest)
     dir:write("bench/sqlite/queries.sql", QUERIES)
     assert.not_equal(
@@ -72,7 +55,7 @@ describe("clickbench", function()
       passing(dir, RUN .. "--set data=hits.csv").benchmark.scenario_digest
     )
     local own = passing(dir, RUN .. "--set schema=public --phases run --queries Q0 -p " .. db.url)
-    assert.same({ Q0 = 1 }, row_counts(own))
+    assert.same({ Q0 = 1 }, run.row_counts(own))
   end)
 
   it("reuses a load until a file joins the glob", function()
@@ -82,7 +65,7 @@ describe("clickbench", function()
     assert.is_true(passing(dir, line).phases.data_loading.reused)
     dir:write("hits_2.tsv", "9\tz\t2020-01-02 03:04:05\n")
     local bundle, result = passing(dir, line)
-    assert.equal(3, row_counts(bundle).Q0)
+    assert.equal(3, run.row_counts(bundle).Q0)
     assert.matches("hits has 3 rows, not ClickBench's", result.stdout)
   end)
 
@@ -131,7 +114,7 @@ describe("clickbench", function()
   end)
 
   it("loads Parquet whose times are integers #duckdb", function()
-    local dir <close> = folder_of({
+    local dir <close> = shell.folder_with({
       ["duckdb/create.sql"] = CREATE,
       ["duckdb/queries.sql"] = "SELECT Id FROM hits WHERE Seen = '1970-01-02 00:00:01' AND Page = 'a';",
       ["make.sql"] = "COPY (SELECT 1 AS Id, 'a'::BLOB AS Page, 86401 AS Seen) TO 'hits.parquet'",
@@ -139,14 +122,14 @@ describe("clickbench", function()
     local variables = { BENCHBOX_DUCKDB_LIBRARY = os.getenv("BENCHBOX_TEST_DUCKDB_1") }
     passing(dir, "make.sql -p duckdb --warmup 0 --iterations 1", variables)
     local line = "clickbench --set queries=duckdb --set data=hits.parquet -p duckdb:a.duckdb --cold"
-    assert.same({ Q0 = 1 }, row_counts(passing(dir, line, variables)))
+    assert.same({ Q0 = 1 }, run.row_counts(passing(dir, line, variables)))
   end)
 end)
 
 describe("job", function()
   local RUN = "job --set queries=job --set data=imdb "
   local function checkout()
-    return folder_of({
+    return shell.folder_with({
       ["job/schema.sql"] = "CREATE TABLE film (id integer NOT NULL PRIMARY KEY, name character varying(12));\n"
         .. "CREATE TABLE film_part (id integer NOT NULL PRIMARY KEY, film_id integer);\n",
       ["job/fkindexes.sql"] = "create index by_film on film_part(film_id);\n",
@@ -162,7 +145,7 @@ describe("job", function()
     local dir <close>, db = checkout(), postgres.database()
     local _ <close> = db
     local indexes = "SELECT count(*) FROM pg_indexes WHERE tablename = 'film_part'"
-    assert.same(COUNTS, row_counts(passing(dir, RUN .. "-p " .. db.url)))
+    assert.same(COUNTS, run.row_counts(passing(dir, RUN .. "-p " .. db.url)))
     assert.equal("2", db:psql(indexes))
     passing(dir, RUN .. "--set indexes=false --connections 2 --requests 20 -p " .. db.url)
     assert.equal("1", db:psql(indexes))
@@ -171,13 +154,13 @@ describe("job", function()
   it("takes doubled quotes when told to", function()
     local dir <close> = checkout()
     dir:write("imdb/film.csv", '1,"say ""a"","\n2,\n3,NULL\n4,"a,\\"\n')
-    assert.same(COUNTS, row_counts(passing(dir, RUN .. "--set escape=quote")))
+    assert.same(COUNTS, run.row_counts(passing(dir, RUN .. "--set escape=quote")))
   end)
 
   it("runs on MariaDB #mariadb #slow", function()
     local dir <close>, db = checkout(), mysql.database("mariadb")
     local _ <close> = db
-    assert.same(COUNTS, row_counts(passing(dir, RUN .. "-p " .. db.url)))
+    assert.same(COUNTS, run.row_counts(passing(dir, RUN .. "-p " .. db.url)))
   end)
 
   it("says what is missing, and where to get it", function()
@@ -254,7 +237,7 @@ describe("tpcds", function()
       files["data/" .. spec.name .. ".dat"] = table.concat(values, "|") .. "|\n"
     end
     files["data/reason.dat"] = "1|A|Too big|\n2|B||\n"
-    return folder_of(files)
+    return shell.folder_with(files)
   end
 
   it("has 24 tables with 425 columns", function()
@@ -267,7 +250,7 @@ describe("tpcds", function()
 
   it("checks each part of a query against its answer set", function()
     local dir <close> = kit()
-    assert.same({ ["01"] = 2, query14_1 = 1, query14_2 = 1 }, row_counts(passing(dir, RUN .. "--set data=data")))
+    assert.same({ ["01"] = 2, query14_1 = 1, query14_2 = 1 }, run.row_counts(passing(dir, RUN .. "--set data=data")))
     dir:write("answers/14.ans", "N\n--\n2\n\nN\n--\n1\n")
     local result = start(dir, RUN .. "--set data=data")
     assert.equal(1, result.status)

@@ -2,11 +2,8 @@
 local fs = require("benchbox.fs")
 local server = require("spec.support.server")
 local shell = require("spec.support.shell")
-local system = require("benchbox.system")
 
 local mysql = {}
-
-local function unique(prefix) return ("%s_%010x"):format(prefix, (string.unpack("I5", system.random_bytes(5)))) end
 
 local Server = {}
 Server.__index = Server
@@ -72,7 +69,7 @@ Database.__close = Database.close
 ---`certificate` (for the name localhost) and `server`.
 function Server:database()
   local made = { server = self, host = "127.0.0.1", port = self.port, socket = self.socket }
-  made.name, made.user, made.password = unique("db"), unique("owner"), unique("pw")
+  made.name, made.user, made.password = server.unique_name("db"), server.unique_name("owner"), server.unique_name("pw")
   made.url, made.certificate = Database.url_at(made, self.port), self.folder .. "/server.crt"
   local sql = "CREATE DATABASE %s; CREATE USER %s IDENTIFIED BY '%s'; GRANT ALL ON *.* TO %s"
   self:sql(sql:format(made.name, made.user, made.password, made.user))

@@ -2,14 +2,11 @@
 local fs = require("benchbox.fs")
 local server = require("spec.support.server")
 local shell = require("spec.support.shell")
-local system = require("benchbox.system")
 
 local postgres = {}
 
 ---It refuses a server that is newer than itself.
 postgres.pg_dump = shell.quote((os.getenv("BENCHBOX_TEST_POSTGRES_PREFIX") or "/usr") .. "/bin/pg_dump")
-
-local function unique(prefix) return ("%s_%010x"):format(prefix, (string.unpack("I5", system.random_bytes(5)))) end
 
 local function psql(database, user, name, sql)
   local folder <close> = shell.folder()
@@ -79,7 +76,8 @@ function Database:close() administer(self, ("DROP DATABASE IF EXISTS %s WITH (FO
 Database.__close = Database.close
 
 local function create_database(self, template)
-  self.host, self.name, self.user, self.password = "127.0.0.1", unique("db"), unique("owner"), unique("pw")
+  self.host, self.name, self.user, self.password =
+    "127.0.0.1", server.unique_name("db"), server.unique_name("owner"), server.unique_name("pw")
   self.url, self.certificate = self:url_at(self.port), self.socket_dir .. "/server.crt"
   local sql = "CREATE ROLE %s LOGIN SUPERUSER PASSWORD '%s'; CREATE DATABASE %s OWNER %s TEMPLATE %s"
   administer(self, sql:format(self.user, self.password, self.name, self.user, template or "DEFAULT"))

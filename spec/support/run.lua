@@ -28,8 +28,7 @@ end
 
 ---The same, and it must succeed.
 function run.passing(scenario, arguments, variables)
-  local result = run.scenario(scenario, arguments, variables)
-  assert(result.status == 0, ("exit %d: %s%s"):format(result.status, result.stderr, result.stdout))
+  local result = shell.succeeded(run.scenario(scenario, arguments, variables))
   return result.bundle, result
 end
 
@@ -108,6 +107,15 @@ function run.rows(bundle, id)
     if row.id == id and row.run_type == "measurement" then rows[#rows + 1] = row end
   end
   return rows
+end
+
+---The rows that each query gave, by id.
+function run.row_counts(bundle)
+  local counts = {}
+  for _, row in ipairs(bundle.queries) do
+    counts[row.id] = row.rows
+  end
+  return counts
 end
 
 function run.stage(bundle, number) return bundle.phases.throughput_test.stages[math.type(number) and number or 1] end

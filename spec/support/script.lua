@@ -14,8 +14,8 @@ function script.output(source, variables)
     exported[name] = value or nil
     removed = removed .. (value and "" or " -u " .. name)
   end
-  local result = folder:sh(("env%s %s script.lua"):format(removed, shell.quote(script.host_path)), exported)
-  assert(result.status == 0, result.stderr)
+  local result =
+    shell.succeeded(folder:sh(("env%s %s script.lua"):format(removed, shell.quote(script.host_path)), exported))
   return (result.stdout:gsub("\n$", ""))
 end
 

@@ -1,6 +1,7 @@
 ---Runs a command in the background for as long as a spec needs it.
 local fs = require("benchbox.fs")
 local shell = require("spec.support.shell")
+local system = require("benchbox.system")
 local time = require("system")
 
 local server = {}
@@ -32,6 +33,9 @@ local function socket_listens(path)
   end
   return false
 end
+
+---A name for a database or a role that no other spec has.
+function server.unique_name(prefix) return ("%s_%010x"):format(prefix, (string.unpack("I5", system.random_bytes(5)))) end
 
 ---A port that nothing listens on and that no other spec of this run is given. It lies below the range from which
 ---outgoing connections take theirs.

@@ -23,12 +23,27 @@ end
 ---A file beside the checkout that is not part of the project, or nil when it is absent.
 function shell.shared(path) return fs.real_path(shell.root .. "/../shared/" .. path) end
 
+---Gives back the result of a command, which must have succeeded.
+function shell.succeeded(result)
+  assert(result.status == 0, ("exit %d: %s%s"):format(result.status, result.stderr, result.stdout))
+  return result
+end
+
 local Folder = {}
 Folder.__index = Folder
 Folder.__close = function(self) fs.remove_tree(self.path) end
 
 ---A temporary folder that is also the home and working folder of what runs in it: `local dir <close> = ...`
 function shell.folder() return setmetatable({ path = assert(fs.temporary_directory()) }, Folder) end
+
+---The same, holding these texts by path.
+function shell.folder_with(files)
+  local dir = shell.folder()
+  for name, content in pairs(files) do
+    dir:write(name, content)
+  end
+  return dir
+end
 
 function Folder:write(name, content) return shell.write(self.path .. "/" .. name, content) end
 

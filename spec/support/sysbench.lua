@@ -27,11 +27,6 @@ end
 
 function sysbench.real(dir, db, words) return dir:sh(("sysbench %s %s"):format(sysbench.connection(db), words)) end
 
-function sysbench.passed(result)
-  assert(result.status == 0, ("exit %d: %s%s"):format(result.status, result.stderr, result.stdout))
-  return result
-end
-
 function sysbench.metric(result, name)
   for _, metric in ipairs(result.bundle.summary.metrics) do
     if metric.name == name then return metric.value end

@@ -14,8 +14,7 @@ function upstream.judge(paths)
     words[#words + 1] = shell.quote(path)
   end
   local dir <close> = shell.folder()
-  local result = dir:sh(table.concat(words, " "))
-  assert(result.status == 0, result.stderr)
+  local result = shell.succeeded(dir:sh(table.concat(words, " ")))
   return assert(json.decode(result.stdout))
 end
 

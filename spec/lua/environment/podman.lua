@@ -23,8 +23,7 @@ local Podman = {}
 Podman.__index = Podman
 
 local function succeed(self, script)
-  local result = self.folder:sh(script)
-  assert(result.status == 0, result.stderr)
+  local result = shell.succeeded(self.folder:sh(script))
   return (result.stdout:gsub("\n$", ""))
 end
 

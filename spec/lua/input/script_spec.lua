@@ -7,14 +7,6 @@ local function run(dir, ...)
   return json.decode(result.stdout), result.stderr
 end
 
-local function folder_with(files)
-  local dir = shell.folder()
-  for path, content in pairs(files) do
-    assert(require("benchbox.fs").write(dir.path .. "/" .. path, content))
-  end
-  return dir
-end
-
 local SHOP = {
   ["shop/init.lua"] = 'return { queries = { { id = require("names"), sql = benchbox.read_part("sql/one.sql") } } }',
   ["shop/names.lua"] = 'return "from_script"',
@@ -23,12 +15,12 @@ local SHOP = {
 
 describe("a folder", function()
   it("is a scenario with its parts", function()
-    local dir <close> = folder_with(SHOP)
+    local dir <close> = shell.folder_with(SHOP)
     assert.equal("from_script", run(dir, "./shop").queries[1].id)
   end)
 
   it("is a folder of queries if it has SQL files directly in it", function()
-    local dir <close> = folder_with(SHOP)
+    local dir <close> = shell.folder_with(SHOP)
     dir:write("shop/plain.sql", "SELECT 2")
     local bundle, stderr = run(dir, "./shop")
     assert.equal("plain", bundle.queries[1].id)
@@ -36,7 +28,7 @@ describe("a folder", function()
   end)
 
   it("is an adapter with its parts and those that it shares", function()
-    local dir <close> = folder_with({
+    local dir <close> = shell.folder_with({
       ["mine/init.lua"] = 'return { api = 1, name = "mine", extends = "sqlite", title = require("title") }',
       ["mine/title.lua"] = 'return require("_shared.word") .. " " .. benchbox.adapter("sqlite").title',
       ["_shared/word.lua"] = 'return "Tuned"',
@@ -47,7 +39,7 @@ end)
 
 describe("a script", function()
   it("reads text, INI and JSON, and warns without a secret", function()
-    local dir <close> = folder_with({
+    local dir <close> = shell.folder_with({
       ["keys.ini"] = "[main]\r\nAccess-Key: made-up-key-5521\r\n",
       ["q.json"] = '\u{FEFF}{"id": "decoded"}',
       ["s.lua"] = [[

@@ -20,8 +20,7 @@ local SCENARIO = [[return {
 }]]
 
 local function saved(dir, ...)
-  local result = run.inside(dir, SCENARIO, { "--save-answers", "answers", ... })
-  assert(result.status == 0, result.stderr)
+  local result = shell.succeeded(run.inside(dir, SCENARIO, { "--save-answers", "answers", ... }))
   return result
 end
 

@@ -3,11 +3,6 @@ local postgres = require("spec.support.postgres")
 local run = require("spec.support.run")
 local shell = require("spec.support.shell")
 
-local function succeed(result)
-  assert(result.status == 0, result.stderr)
-  return result
-end
-
 describe("a dump by pg_dump #postgres", function()
   local SHOP = [[
     CREATE TABLE "Odd ""one" (id serial PRIMARY KEY, note text, raw bytea);
@@ -23,7 +18,7 @@ describe("a dump by pg_dump #postgres", function()
   local NOTE_SETTINGS = [[INSERT INTO seen SELECT string_agg(name || setting, ',' ORDER BY name) FROM pg_settings
     WHERE name IN ('search_path', 'row_security', 'check_function_bodies', 'client_min_messages', 'client_encoding')]]
 
-  local function dump(dir, db, flags) succeed(dir:sh(("%s %s %s"):format(postgres.pg_dump, db.url, flags))) end
+  local function dump(dir, db, flags) shell.succeeded(dir:sh(("%s %s %s"):format(postgres.pg_dump, db.url, flags))) end
 
   it("is set-up under any name, whole, and leaves no setting on any connection #slow", function()
     local dir <close> = shell.folder()
@@ -36,7 +31,7 @@ describe("a dump by pg_dump #postgres", function()
       local to <close> = postgres.database()
       dump(dir, from, ("%s -f q/%s.sql"):format(flags, name))
       local load = name == "setup" and { "--connections", "2", "--requests", "8", "--warmup", "0" } or {}
-      local result = succeed(run.inside(dir, "./q", { "-p", to.url, "--private", table.unpack(load) }))
+      local result = shell.succeeded(run.inside(dir, "./q", { "-p", to.url, "--private", table.unpack(load) }))
       assert.equal(1, #result.bundle.phases.validation.queries)
       assert.equal(3, result.bundle.summary.data.rows_loaded)
       assert.equal(from:psql(CONTENT), to:psql(CONTENT))
@@ -53,8 +48,8 @@ describe("a dump by pg_dump #postgres", function()
     from:psql(("CREATE ROLE %s; CREATE TABLE t AS SELECT 7 n; ALTER TABLE t OWNER TO %s"):format(role, role))
     dump(dir, from, "-f d.sql")
     from:psql("DROP TABLE t; DROP ROLE " .. role)
-    succeed(dir:sh("gzip d.sql"))
-    local result = succeed(run.inside(dir, "link", { "-p", to.url, "--setup", "d.sql.gz" }))
+    shell.succeeded(dir:sh("gzip d.sql"))
+    local result = shell.succeeded(run.inside(dir, "link", { "-p", to.url, "--setup", "d.sql.gz" }))
     assert.matches("went on past 1 failed statement .* d.sql.gz:%d+: role", result.stderr)
     assert.equal("7", to:psql("TABLE t"))
   end)
@@ -86,7 +81,7 @@ describe("a dump by pg_dump #postgres", function()
     from:psql("CREATE TABLE t AS SELECT n, repeat('x', 10000) filler FROM generate_series(1, 10000) n")
     dump(dir, from, "-f d.sql")
     local peak_mib, result = run.peak_memory(dir, "link --setup d.sql -p " .. to.url)
-    succeed(result)
+    shell.succeeded(result)
     assert.equal("100000000", to:psql("SELECT sum(length(filler)) FROM t"))
     assert.is_true(peak_mib < 64 or os.getenv("BENCHBOX_SANITIZE") ~= nil, peak_mib)
   end)
@@ -114,13 +109,13 @@ describe("a dump by mariadb-dump #mariadb", function()
     for _, flags in ipairs({ "", "--skip-comments --no-autocommit --skip-extended-insert" }) do
       local to <close> = mysql.database("mariadb")
       local command = '"$BENCHBOX_TEST_MARIADB_DUMP" --no-defaults -u root -S %s --routines %s %s >d.sql'
-      succeed(dir:sh(command:format(shell.quote(from.socket), flags, from.name)))
+      shell.succeeded(dir:sh(command:format(shell.quote(from.socket), flags, from.name)))
       local arguments = { "-p", to.url, "--connections", "2", "--requests", "8", "--warmup", "0" }
-      local result = succeed(run.inside(dir, "note.sql", { "--setup", "d.sql", table.unpack(arguments) }))
+      local result = shell.succeeded(run.inside(dir, "note.sql", { "--setup", "d.sql", table.unpack(arguments) }))
       assert.equal(2, result.bundle.summary.data.rows_loaded)
       assert.equal(from:sql(CONTENT), to:sql(CONTENT))
-      succeed(run.inside(dir, "note.sql", { "--setup", "d.sql", "-p", to.url }))
-      succeed(run.inside(dir, "note.sql", arguments))
+      shell.succeeded(run.inside(dir, "note.sql", { "--setup", "d.sql", "-p", to.url }))
+      shell.succeeded(run.inside(dir, "note.sql", arguments))
       assert.equal("12|1", to:sql("SELECT count(*), count(DISTINCT settings) FROM seen"))
     end
   end)

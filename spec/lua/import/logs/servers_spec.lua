@@ -30,17 +30,14 @@ local LOAD = [[return {
 
 local SALES = "SELECT step, count(*), count(DISTINCT note), min(note) FROM sales GROUP BY step ORDER BY step"
 
-local function succeed(result)
-  assert(result.status == 0, result.stderr .. result.stdout)
-  return result
+local function load_known(dir, db)
+  shell.succeeded(run.inside(dir, LOAD, { "-p", db.url, "--warmup", "0", "--no-link-probe" }))
 end
-
-local function load_known(dir, db) succeed(run.inside(dir, LOAD, { "-p", db.url, "--warmup", "0", "--no-link-probe" })) end
 
 ---The weights are the load's own, the server sees that mix again, and each transaction's values stay together.
 local function check_import(dir, db, ask, log, count_statements)
   fs.remove_tree(dir.path .. "/out")
-  succeed(dir:benchbox({ "import", log, "--writes", "--top", "3", "-o", "out" }))
+  shell.succeeded(dir:benchbox({ "import", log, "--writes", "--top", "3", "-o", "out" }))
   local weights = {}
   for _, query in ipairs(assert(load(dir:read("out/init.lua")))().queries) do
     weights[query.id] = query.weight
@@ -49,7 +46,9 @@ local function check_import(dir, db, ask, log, count_statements)
 
   ask("DELETE FROM sales")
   local before = count_statements()
-  succeed(run.inside(dir, "./out", { "-p", db.url, "--requests", "4000", "--connections", "2", "--warmup", "0" }))
+  shell.succeeded(
+    run.inside(dir, "./out", { "-p", db.url, "--requests", "4000", "--connections", "2", "--warmup", "0" })
+  )
   local after = count_statements()
   for kind, share in ipairs({ 0.6, 0.3, 0.1 }) do
     assert.near(share, (after[kind] - before[kind]) / 4000, 0.02)
@@ -96,7 +95,7 @@ describe("a log of a known load, imported and run,", function()
     })
     load_known(dir, db)
     process:stop("INT")
-    succeed(dir:sh(("cp %s.* ."):format(shell.quote(logs))))
+    shell.succeeded(dir:sh(("cp %s.* ."):format(shell.quote(logs))))
     dir:sh("cat >" .. shell.quote(db.socket_dir .. "/data/postgresql.auto.conf") .. " <<<\"log_statement = 'all'\"")
     db:start()
     local count = counter(function() return shell.read(db.socket_dir .. "/log") end, ": ")
@@ -115,7 +114,7 @@ describe("a log of a known load, imported and run,", function()
       own:sql(switch:format(own.folder, own.folder) .. "SET GLOBAL slow_query_log = 1; SET GLOBAL general_log = 1")
       load_known(dir, db)
       own:sql("SET GLOBAL slow_query_log = 0")
-      succeed(dir:sh(("cp %s/{slow,general} ."):format(shell.quote(own.folder))))
+      shell.succeeded(dir:sh(("cp %s/{slow,general} ."):format(shell.quote(own.folder))))
       local count = counter(function() return shell.read(own.folder .. "/general") end, "Query\t")
       for _, log in ipairs({ "slow", "general" }) do
         check_import(dir, db, function(sql) return db:sql(sql) end, log, count)
@@ -123,8 +122,10 @@ describe("a log of a known load, imported and run,", function()
 
       db:sql("CREATE TABLE blobs (data blob)")
       dir:write("binary", "\t\t 5 Query\tINSERT INTO blobs VALUES (_binary'\xFF\\0''\\\\'), ('é')\n")
-      succeed(dir:benchbox({ "import", "binary", "--writes", "-o", "blobs" }))
-      succeed(run.inside(dir, "./blobs", { "-p", db.url, "--requests", "1", "--connections", "1", "--warmup", "0" }))
+      shell.succeeded(dir:benchbox({ "import", "binary", "--writes", "-o", "blobs" }))
+      shell.succeeded(
+        run.inside(dir, "./blobs", { "-p", db.url, "--requests", "1", "--connections", "1", "--warmup", "0" })
+      )
       assert.equal("FF00275C\nC3A9", db:sql("SELECT hex(data) FROM blobs"))
     end)
   end
@@ -148,7 +149,7 @@ describe("an imported scenario #postgres", function()
       log = log .. "[1] LOG:  statement: " .. text .. "\n"
     end
     dir:write("server.log", log)
-    succeed(dir:benchbox({ "import", "server.log", "--writes", "-o", "out" }))
+    shell.succeeded(dir:benchbox({ "import", "server.log", "--writes", "-o", "out" }))
     local result = run.inside(
       dir,
       "./out",
@@ -169,11 +170,11 @@ describe("an imported scenario #postgres", function()
     restart_with(db, { shared_preload_libraries = "pg_stat_statements" })
     db:psql(TABLES .. "CREATE EXTENSION pg_stat_statements")
     db:psql(("SELECT name FROM items WHERE id = 1;"):rep(5) .. ("SELECT count(*) FROM sales;"):rep(3))
-    local result = succeed(dir:benchbox({ "import", "-p", db.url, "-o", "out" }))
+    local result = shell.succeeded(dir:benchbox({ "import", "-p", db.url, "-o", "out" }))
     assert.matches("select_items +5 .*select_sales +3 .*Add rows of them to the 1 file", result.stdout)
     local flags = { "-p", db.url, "--requests", "20" }
     assert.matches("select_items.csv: the CSV file has no row of values", run.inside(dir, "./out", flags).stderr)
     dir:write("out/values/select_items.csv", dir:read("out/values/select_items.csv") .. "2\n")
-    succeed(run.inside(dir, "./out", flags))
+    shell.succeeded(run.inside(dir, "./out", flags))
   end)
 end)

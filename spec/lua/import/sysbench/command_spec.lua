@@ -4,7 +4,7 @@ local postgres = require("spec.support.postgres")
 local shell = require("spec.support.shell")
 local sysbench = require("spec.support.sysbench")
 
-local passed, script = sysbench.passed, sysbench.script
+local passed, script = shell.succeeded, sysbench.script
 local CONNECTS <const> = "function thread_init() con = sysbench.sql.driver():connect() end\n"
 
 describe("benchbox sysbench #postgres", function()

@@ -73,7 +73,7 @@ for title, open in pairs(SERVERS) do
       for _, tool in ipairs({ "real", "ours" }) do
         sent[tool] = {}
         for _, command in ipairs({ "prepare", "run", "cleanup" }) do
-          sysbench.passed(sysbench[tool](dir, db, ("%s --events=20 %s"):format(words, command)))
+          shell.succeeded(sysbench[tool](dir, db, ("%s --events=20 %s"):format(words, command)))
           sent[tool][command] = shapes(logged())
           assert.truthy(next(sent[tool][command]), command)
         end
@@ -108,7 +108,7 @@ describe("the same script under sysbench and benchbox #sysbench #postgres #slow"
     dir:write("test.lua", text)
     local lines = {}
     for _, tool in ipairs({ "real", "ours" }) do
-      local result = sysbench.passed(sysbench[tool](dir, db, "test.lua " .. words))
+      local result = shell.succeeded(sysbench[tool](dir, db, "test.lua " .. words))
       lines[tool] = {}
       for line in ("\n" .. result.stdout .. result.stderr):gmatch("\n=([^\n]*)") do
         table.insert(lines[tool], line)
@@ -164,8 +164,8 @@ describe("the same script under sysbench and benchbox #sysbench #postgres #slow"
         if n == 4 then con:query("INSERT INTO t VALUES (1)") end
       end]]
     )
-    local real = sysbench.passed(sysbench.real(dir, db, "test.lua --events=5 run")).stdout
-    local ours = sysbench.passed(sysbench.ours(dir, db, "test.lua --events=5 run"))
+    local real = shell.succeeded(sysbench.real(dir, db, "test.lua --events=5 run")).stdout
+    local ours = shell.succeeded(sysbench.ours(dir, db, "test.lua --events=5 run"))
     assert.equal(tonumber(real:match("ignored errors: +(%d+)")), sysbench.metric(ours, "ignored_errors"))
     assert.equal(tonumber(real:match("queries: +(%d+)")), sysbench.metric(ours, "statements"))
   end)
