@@ -98,10 +98,15 @@ end
 ---@param errors table[]
 ---@return table[]
 local function distinct(errors)
-  local firsts, seen = {}, {}
+  local firsts, seen, of_queries = {}, {}, {}
   for _, entry in ipairs(errors) do
     local key = ("%q %q"):format(entry.query_id and "query " .. entry.query_id or entry.phase, entry.type)
-    firsts[#firsts + 1], seen[key] = not seen[key] and entry or nil, true
+    -- A query's failure that ends a load test is recorded for the query, and again for the run.
+    local words = ("%q %q"):format(entry.type, entry.message)
+    local is_repeat = seen[key] or entry.phase == "run" and of_queries[words]
+    if not is_repeat then
+      firsts[#firsts + 1], seen[key], of_queries[words] = entry, true, of_queries[words] or entry.query_id
+    end
   end
   return firsts
 end

@@ -168,6 +168,19 @@ local function print_comparisons(subject, sides, stream, args)
   subject.matrix = sides[3] and matrix.of_comparisons(comparisons)
 end
 
+---The values that a load test's errors quote, which its summary leaves out. A serial run shows them as they happen.
+---@param side benchbox.Side
+---@param entries { query_id?: string, detail?: string }[]
+local function report_details(side, entries)
+  local shown = tables.map(entries, function(entry) return not entry.query_id and entry.detail or nil end)
+  for _, entry in ipairs(entries) do
+    local is_new = entry.detail and not tables.find(shown, entry.detail)
+    if is_new and not (side.verdicts[entry.query_id] or {}).wrong then
+      terminal.report("error", side:prefixed(("query %s: %s"):format(entry.query_id, entry.detail)))
+    end
+  end
+end
+
 ---@param sides benchbox.Side[]
 ---@param facts benchbox.RunFacts
 ---@param args table
@@ -190,12 +203,7 @@ function report.conclude(sides, facts, args)
       COLLECTION_SECONDS,
       function() return assemble_side(sides, index, facts, args, find_locality(side)) end
     )
-    -- A serial run has shown these as they happened.
-    for _, entry in ipairs(side.stages[1] and bundle.errors or {}) do
-      if entry.detail and entry.query_id and not (side.verdicts[entry.query_id] or {}).wrong then
-        terminal.report("error", side:prefixed(("query %s: %s"):format(entry.query_id, entry.detail)))
-      end
-    end
+    if side.stages[1] then report_details(side, bundle.errors or {}) end
     local keeps_file = not settings.phases.run and output.holds_measurements(path)
     local result, message = nil, nil
     if keeps_file then

@@ -123,3 +123,17 @@ describe("an event that repeats #threads #slow", function()
     end
   end)
 end)
+
+describe("an error that ends a load test #threads", function()
+  it("is said once as it happens, and once in the summary", function()
+    local result = run.scenario([[return { load = { connections = 1, requests = 5 }, warmup = 0,
+      queries = { { id = "q", run = function(db)
+        local _, problem = db:try("SELECT json_extract('{}', ?)", "zzqq")
+        db:transaction(print, { isolation = "odd " .. problem.message })
+      end } } }]])
+    assert.equal(2, result.status)
+    assert.equal(1, select(2, result.stderr:gsub("unknown isolation", "")), result.stderr)
+    assert.equal(1, select(2, result.stdout:gsub("unknown isolation", "")), result.stdout)
+    assert.matches("query q (script)", result.stdout, 1, true)
+  end)
+end)
