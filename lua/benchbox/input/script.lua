@@ -1,12 +1,14 @@
 ---Loads a scenario or an adapter, the user's or a built-in one: NAME.lua, or NAME/init.lua beside its parts.
 local credentials = require("benchbox.util.credentials")
 local embedded = require("benchbox.embedded")
+local errors = require("benchbox.util.errors")
 local exit = require("benchbox.util.exit")
 local fs = require("benchbox.fs")
 local paths = require("benchbox.util.paths")
 local protect = require("benchbox.util.protect")
 local serialize = require("benchbox.util.serialize")
 local strings = require("benchbox.util.strings")
+local suggest = require("benchbox.util.suggest")
 local tables = require("benchbox.util.tables")
 local terminal = require("benchbox.util.terminal")
 local text = require("benchbox.input.text")
@@ -63,13 +65,23 @@ function script.read(path, what)
   return source or exit.usage("%s", message)
 end
 
+---A misspelt `benchbox.rollback` would be nil, which commits. Any other unknown name is nil, so that a script can test
+---for a feature, or keep a value of its own there.
+local CATCH_MISSPELLING = {
+  __index = function(_, name)
+    if type(name) ~= "string" or #name > 16 or name == "rollbacks" then return nil end
+    if suggest.distance(name:lower(), "rollback") > 1 then return nil end
+    return errors.fault("there is no benchbox.%s; did you mean benchbox.rollback?", name)
+  end,
+}
+
 ---Globals of its own, and a `require` that loads the modules beside the file afresh. A NAME/init.lua also finds those
 ---beside its folder whose names start with `_`, which several may share.
 ---@param path string
 ---@param read table<string, string> Gets the text of each part that is read, by the name that it was asked for.
 ---@return table
 local function new_globals(path, read)
-  local folder, benchbox = paths.folder_of(path), tables.merge(require("benchbox"))
+  local folder, benchbox = paths.folder_of(path), setmetatable(tables.merge(require("benchbox")), CATCH_MISSPELLING)
   function benchbox.read_part(name)
     read[name] = script.read(paths.resolve(folder, name), "file")
     return read[name]

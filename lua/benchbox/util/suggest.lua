@@ -5,7 +5,7 @@ local suggest = {}
 ---@param a string
 ---@param b string
 ---@return integer
-local function distance(a, b)
+function suggest.distance(a, b)
   local rows = {}
   for i = 0, #a do
     rows[i] = { [0] = i }
@@ -30,7 +30,7 @@ function suggest.nearest(typed, names)
   local word = tostring(typed):lower():sub(1, 64)
   local nearest, least = nil, math.max(1, #word // 4) + 1
   for _, name in ipairs(names) do
-    local edits = distance(word, name:lower():sub(1, 64))
+    local edits = suggest.distance(word, name:lower():sub(1, 64))
     if #word >= 3 and name:find(word, 1, true) == 1 then edits = math.min(edits, 1) end
     if edits < least and edits < #word then
       nearest, least = name, edits

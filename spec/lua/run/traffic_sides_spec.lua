@@ -78,6 +78,27 @@ describe("a deferred group that falls behind #threads", function()
 end)
 
 describe("benchbox.rollback", function()
+  for _, name in ipairs({ "rolback", "rollBack", "roll_back", "rollbakc" }) do
+    it("does not commit when it is spelt " .. name, function()
+      local result = run.scenario(([[return { setup = function(db) db:execute("CREATE TABLE t (n integer)") end,
+        queries = { { id = "q", run = function(db)
+          db:transaction(function() db:execute("INSERT INTO t VALUES (1)") return benchbox.%s end) end } },
+        teardown = function(db) print("rows", db:value("SELECT count(*) FROM t")) end }]]):format(name))
+      assert.equal(2, result.status)
+      assert.matches("scenario.lua:3: there is no benchbox." .. name .. "; did you mean.*rows%s+0", result.stderr)
+    end)
+  end
+
+  it(
+    "leaves other unknown names nil",
+    function()
+      run.passing([[for _, name in ipairs({ "savepoint", "callback", "rollback_to", "rollbacks", "versions", 1 }) do
+        assert(benchbox[name] == nil)
+      end
+      return { queries = { { id = "q", sql = "SELECT 1" } } }]])
+    end
+  )
+
   it("is refused from a pipeline, which then sends nothing", function()
     local dir <close> = shell.folder()
     local result = run.inside(
