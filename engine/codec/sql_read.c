@@ -1,6 +1,8 @@
 /* Decides whether a statement only reads. A wrong "yes" repeats a user's write, so every doubt is a "no". */
 #include "codec/sql.h"
 
+#include <stdint.h>
+
 static const char READ_STARTS[] = " select with values table from show describe desc explain summarize pivot unpivot ";
 
 /* SHARE is for row locks, and NEXTVAL for sequences that are read without parentheses. */
@@ -43,14 +45,33 @@ static bool may_call_users_function(bb_sql_token before, bb_sql_token name) {
     return bb_sql_is_symbol(before, '.') || !bb_sql_is_word(name, HARMLESS_BEFORE_PARENTHESIS);
 }
 
+/* Whether the parenthesis that `rest` follows is a table's, so that only an alias can come after it. That is not so of
+ * every one: DISTINCT ON (a) f(b) calls f. */
+static bool opens_table(bb_sql_token before_previous, bb_sql_token previous, bb_sql_scanner rest) {
+    static const char BEFORE_TABLE[] = " from join lateral ";
+    if (bb_sql_is_symbol(previous, ',')) return bb_sql_is_word(bb_sql_scan_code(&rest), " values ");
+    if (bb_sql_is_word(previous, BEFORE_TABLE)) return !bb_sql_is_word(before_previous, " distinct ");
+    return bb_sql_is_word(before_previous, BEFORE_TABLE) && bb_sql_is_word(previous, " generate_series range unnest ");
+}
+
 bool bb_sql_is_read(bb_sql_scanner scanner) {
     bb_sql_token token = bb_sql_scan_code(&scanner), previous = {0}, before_previous = {0};
     while (bb_sql_is_symbol(token, '(')) token = bb_sql_scan_code(&scanner);
     if (!bb_sql_is_word(token, READ_STARTS)) return false;
+    /* A bit for each open parenthesis, and for each of the latest tokens; the newest is the lowest. */
+    uint64_t open_tables = 0, closed_tables = 0;
     for (; token.kind != BB_SQL_END && !bb_sql_is_symbol(token, ';'); token = bb_sql_scan_code(&scanner)) {
         if (token.kind == BB_SQL_UNCLOSED || token.kind == BB_SQL_CONDITION || bb_sql_is_word(token, WRITE_WORDS))
             return false;
-        if (bb_sql_is_symbol(token, '(') && may_call_users_function(before_previous, previous)) return false;
+        closed_tables <<= 1;
+        if (bb_sql_is_symbol(token, '(')) {
+            bool follows_alias = closed_tables & 4; /* As in (VALUES (1)) v(a). */
+            if (!follows_alias && may_call_users_function(before_previous, previous)) return false;
+            open_tables = open_tables << 1 | opens_table(before_previous, previous, scanner);
+        } else if (bb_sql_is_symbol(token, ')')) {
+            closed_tables |= open_tables & 1;
+            open_tables >>= 1;
+        }
         if (bb_sql_is_word(previous, " next ") && bb_sql_is_word(token, " value ")) return false; /* Of a sequence. */
         before_previous = previous;
         previous = token;

@@ -169,6 +169,9 @@ describe("a read", function()
       "/* delete */ (select 'insert', \"update\", updated_at FROM t) UNION (SELECT 1, 2, 3);",
       "WITH r (a) AS (SELECT sum(x) FROM t WHERE y IN (?, ?)) SELECT CAST(a AS number(9)) FROM (TABLE r) AS s (a)",
       "VALUES (1)",
+      "SELECT * FROM (VALUES (1)) v(a)",
+      'SELECT * FROM t, (VALUES (1), (2)) "v" (a) JOIN (SELECT abs(1) FROM (SELECT 1) i(n)) s(b) ON a = b',
+      "SELECT * FROM generate_series(1, 3) g(i)",
       "EXPLAIN (ANALYZE) SELECT replace(a, 'b', 'c') FROM t",
     }) do
       assert.is_true(sql.is_read(statement, postgres), statement)
@@ -190,6 +193,12 @@ describe("a read", function()
       "SELECT new_order /* */ (1)",
       'SELECT "NewOrder"(1)',
       "SELECT shop.sum(1)",
+      "SELECT DISTINCT ON (a) new_order(a) FROM t",
+      "SELECT 1, (SELECT 2) EXEC('x')",
+      "SELECT * FROM (VALUES (new_order(1))) v(a)",
+      "SELECT * FROM (VALUES (1)) v(a), new_order(a)",
+      "SELECT * FROM (VALUES (1)) v WHERE new_order(1)",
+      "SELECT * FROM (SELECT DISTINCT ON (a) new_order(a) FROM t) v(a)",
       "SELECT 1; VACUUM",
       "SELECT 'open",
     }) do
