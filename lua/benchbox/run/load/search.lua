@@ -14,8 +14,10 @@ local MOST_STAGES <const> = 12
 local CLOSE_ENOUGH <const> = 1.07
 local FEWEST_REQUESTS <const> = 5
 
----What is left of a rate after each failure to confirm it. The stages that these take are kept in reserve.
-local RETREATS = { 0.94, 0.85 }
+---The share of a rate that each try at confirming it takes. Any further try halves the one before.
+local CONFIRMATIONS = { 1, 0.94, 0.85, 0.7 }
+---The bisection leaves these stages for confirming.
+local RESERVED_STAGES <const> = 3
 
 ---@param stage benchbox.Stage
 ---@return integer? position Of the one group whose rate is sought.
@@ -69,7 +71,7 @@ end
 ---@return number? failure The lowest above it that did not.
 local function bisect(first, least, try, left)
   local rate, step, low, failures, retried = first, 1.2, nil, {}, {}
-  while left() > (low and #RETREATS + 1 or 1) do
+  while left() > (low and RESERVED_STAGES or 1) do
     local passed = try(rate)
     if passed == nil or not passed and not low and rate <= least then return nil end
     if failures[#failures] == rate then table.remove(failures) end
@@ -84,6 +86,27 @@ local function bisect(first, least, try, left)
     end
   end
   return low, failures[#failures]
+end
+
+---Steps back from a rate that once passed, until one passes again or the stages run out.
+---@param low number
+---@param failure number?
+---@param least number
+---@param try fun(rate: number): boolean?
+---@param left fun(): integer
+---@return number? rate
+---@return number? failure The lowest above it that did not pass.
+local function confirm(low, failure, least, try, left)
+  local rate = low
+  for attempt = 1, left() do
+    rate = CONFIRMATIONS[attempt] and low * CONFIRMATIONS[attempt] or rate / 2
+    if attempt > RESERVED_STAGES and rate < least then break end
+    local passed = try(rate)
+    if passed then return rate, failure end
+    if passed == nil then break end
+    failure = rate
+  end
+  return nil, failure
 end
 
 ---@param side benchbox.Side
@@ -120,10 +143,8 @@ function search.run(side, run)
   if complete then
     low, failure = bisect(math.max(first, least), least, try, left)
   end
-  for _, share in ipairs(low and { 1, table.unpack(RETREATS) } or {}) do
-    if not found and left() > 0 then
-      found, failure = try(low * share) and low * share, share < 1 and low or failure
-    end
+  if low then
+    found, failure = confirm(low, failure, least, try, left)
   end
   local last = side.stages[#side.stages]
   if last then
