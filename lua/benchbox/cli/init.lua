@@ -66,6 +66,18 @@ local function overview()
   }, "\n")
 end
 
+---mysql takes a password as -pPASSWORD, which no message may then repeat as the name of a platform.
+---@param words string[]
+---@param platform string?
+local function refuse_joined_password(words, platform)
+  if not (platform and tables.find(words, "-p" .. platform)) then return end
+  if require("benchbox.platform.target").is_platform(platform) then return end
+  exit.usage(
+    "what is joined to -p is no platform, and is not shown as it may be a password; "
+      .. "give -p a name or a URL, and see 'benchbox list'"
+  )
+end
+
 ---@param words string[]
 ---@return integer? status
 local function dispatch(words)
@@ -87,6 +99,7 @@ local function dispatch(words)
   end
   local parsed, args = cli.parser(name):pparse(words)
   if not parsed then exit.usage("%s\nSee 'benchbox %s --help'.", args, name) end
+  refuse_joined_password(words, args.platform)
   args.peer = theirs
   return cli.command(name).run(args)
 end

@@ -79,12 +79,25 @@ local function options_in_url(adapter, url)
   return tables.merge(parts, { database = url.path:match("^/(.+)") }, url.query)
 end
 
+---@param platform string
+---@return boolean
+local function is_conninfo(platform) return platform:find("^%s*[%w_]+%s*=") ~= nil end
+
+---Whether a word names a built-in platform or a file, or is a URL of one or a libpq connection string.
+---@param word string
+---@return boolean
+function target.is_platform(word)
+  if fs.stat(word) then return true end
+  if is_conninfo(word) then return connection.parse_conninfo(word) ~= nil end
+  return tables.find(adapters.names(), adapters.name_for(word:match("^[^:]*"):lower())) ~= nil
+end
+
 ---@param platform string A name, a URL or a .lua file.
 ---@return string reference
 ---@return table<string, any> options Those in the URL.
 local function identify(platform)
   credentials.register(platform)
-  if platform:find("^%s*[%w_]+%s*=") and not fs.stat(platform) then
+  if is_conninfo(platform) and not fs.stat(platform) then
     local query = connection.parse_conninfo(platform)
       or exit.usage(
         "libpq cannot read this connection string; quote a value with spaces, and see 'benchbox list postgres'"

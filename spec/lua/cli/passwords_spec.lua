@@ -25,6 +25,21 @@ local PLACES = {
 }
 
 describe("a password", function()
+  it("is not echoed from mysql's -pPASSWORD", function()
+    local dir <close> = shell.folder_with({ ["q.sql"] = "SELECT 1;" })
+    for _, password in ipairs({ "zq", "Zq-Zq-9", "zq:zq", "zq.lua", "zq/zq!", "zq=zq" }) do
+      for _, words in ipairs({ { "q.sql" }, { "q.sql", "-p", "mysql://ann@127.0.0.1:1/app" }, { "conform" } }) do
+        table.insert(words, "-p" .. password)
+        local result = dir:benchbox(words)
+        assert.equal(2, result.status)
+        assert.not_matches("zq", (result.stderr .. result.stdout):lower())
+      end
+    end
+    for _, platform in ipairs({ "-psqlite", "-pSQLite", "-psqlite:a.db" }) do
+      shell.succeeded(dir:benchbox({ "q.sql", platform }))
+    end
+  end)
+
   for _, place in ipairs(PLACES) do
     it("is not echoed from " .. place, function()
       local dir <close> = shell.folder()
