@@ -420,7 +420,7 @@ static const bb_field PHASES[] = {
     {"power_test", BB_OBJECT, BB_PUBLIC, POWER_TEST},
     {"throughput_test", BB_OBJECT, BB_PUBLIC, THROUGHPUT_TEST},
     {"validation", BB_OBJECT, BB_PUBLIC, VALIDATION},
-    {"*", BB_OBJECT, BB_GUESSED, MEMBERS(PHASE, {"reused", BB_FLAG | BB_VARIES, BB_PUBLIC})},
+    {"*", BB_OBJECT, BB_GUESSED, MEMBERS(PHASE, {"reused by_insert", BB_FLAG | BB_VARIES, BB_PUBLIC})},
     {0},
 };
 

@@ -42,6 +42,7 @@ local UNQUOTED <const> = "a data file could not be loaded; the message is not ke
 ---@field index_ns? integer
 ---@field statistics_ns? integer
 ---@field reused? boolean
+---@field by_insert? boolean Some rows went by INSERT, though the platform has a bulk path.
 ---@field schema? string The data set's.
 ---@field first_load_ms? number How long the data set took to load, whether in this run or an earlier one.
 ---@field index_design? string The data set's, as observed.
@@ -313,14 +314,16 @@ function bulk.spool(source, load_file)
   return total
 end
 
----Delivers as INSERT statements of many rows each, for a platform with no bulk path.
+---Delivers as INSERT statements of many rows each, for a platform with no bulk path. With `is_fallback`, it has one that
+---could not be used, and the result says so beside the load time.
 ---@param db benchbox.Db
 ---@param table_name string
 ---@param source benchbox.RowSource
----@param options? { max_bytes?: integer, literal?: fun(value: any, position: integer): string }
+---@param options? { max_bytes?: integer, is_fallback?: boolean, literal?: fun(value: any, position: integer): string }
 ---@return integer row_count
 function bulk.insert(db, table_name, source, options)
   if db.dialect.binary then source = bulk.with_bytes(source) end
+  if options and options.is_fallback then session_of(db).ledger.by_insert = true end
   local literal = options and options.literal or db.dialect.literal
   local max_bytes = options and options.max_bytes or 200000
   local head = ("INSERT INTO %s%s VALUES "):format(table_name, bulk.column_list(db, source))

@@ -201,6 +201,7 @@ local function add_preparation(bundle, side)
     phases[name], rest_ns = { status = status, duration_ms = whole_ms(nanoseconds) }, rest_ns - nanoseconds
   end
   phases.schema_creation = { status = status, duration_ms = whole_ms(math.max(rest_ns, 0)) }
+  if phases.data_loading then phases.data_loading.by_insert = ledger.by_insert end
   if ledger.reused then phases.data_loading = { status = "SKIPPED", reused = true } end
 end
 

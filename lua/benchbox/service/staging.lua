@@ -4,6 +4,7 @@ local crypto = require("benchbox.crypto")
 local gzip = require("benchbox.gzip")
 local system = require("benchbox.system")
 local terminal = require("benchbox.util.terminal")
+local units = require("benchbox.util.units")
 
 local staging = {}
 
@@ -20,6 +21,7 @@ local REMOVE_SECONDS <const> = 20
 ---@field number integer From 1.
 ---@field body string
 ---@field rows integer
+---@field retries? integer For `put` to set: how many of its requests were repeated.
 
 ---@param chunk string Load CSV.
 ---@return integer
@@ -102,10 +104,19 @@ end
 ---@return benchbox.Staged
 function staging.upload(db, source, plan)
   local partial <close> = setmetatable({ plan = plan, count = 0, rows = 0 }, Staged)
+  local retries = 0
   for part in staging.parts(source, plan) do
     -- Counted first: an upload that we gave up on may still have arrived.
     partial.count, partial.rows = part.number, partial.rows + part.rows
     clock.within(db.timeout, plan.put, part)
+    retries = retries + (part.retries or 0)
+  end
+  if retries > 0 then
+    local warning = "the load time of %s includes %s of its upload, and the pauses before them"
+    terminal.report(
+      "warning",
+      warning:format(source.table_name or "a table", units.plural(retries, "retry", "retries"))
+    )
   end
   partial.keep = true
   return setmetatable({ plan = plan, count = partial.count, rows = partial.rows }, Staged)

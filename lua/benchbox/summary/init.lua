@@ -44,6 +44,7 @@ local function add_preparation(page, result)
     local ms = step[1] == "data_loading" and data.load_time_ms or phase.duration_ms
     if phase.reused then parts[#parts + 1] = "from an earlier load" end
     if ms and ms > 0 then parts[#parts + 1] = step[2] .. " in " .. units.format_ms(ms) end
+    if phase.by_insert then parts[#parts + 1] = "by INSERT in place of a bulk load" end
   end
   page:fact("Data", table.concat({ units.plural(data.rows_loaded, "row"), table.unpack(parts) }, ", "))
 end
