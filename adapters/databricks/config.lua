@@ -3,6 +3,7 @@ local errors = require("benchbox.errors")
 local fs = require("benchbox.fs")
 local privacy = require("benchbox.privacy")
 local service = require("benchbox.service")
+local urls = require("benchbox.url")
 
 local config = {}
 
@@ -13,6 +14,11 @@ config.OPTIONS = service.options({
     env = { "DATABRICKS_HOST", "DATABRICKS_SERVER_HOSTNAME" },
     identifying = "host",
     help = "The workspace's name or URL.",
+  },
+  workspace_id = {
+    env = "DATABRICKS_WORKSPACE_ID",
+    identifying = "workspace",
+    help = "For a host that serves several workspaces. Or ?o=ID after the host or path.",
   },
   warehouse_id = { env = "DATABRICKS_WAREHOUSE_ID", identifying = "warehouse", help = "The SQL warehouse." },
   http_path = { env = "DATABRICKS_HTTP_PATH", identifying = "path", help = "Or its /sql/1.0/warehouses/ID." },
@@ -43,6 +49,40 @@ local function endpoint_of(host)
   return ((scheme or "https://") .. (rest or host):match("^[^/?#]*")):lower()
 end
 
+---Takes the workspace's id out of a URL's query. Of its names, only `w` may hold more than digits.
+---@param query table<string, string>
+---@return string?
+function config.take_workspace(query)
+  local found
+  for _, name in ipairs({ "w", "o", "workspace_id" }) do
+    local id = service.text(query[name])
+    privacy.identifier("workspace", id)
+    found, query[name] = found or id and (name == "w" and id or id:match("^%d+$")), nil
+  end
+  return found
+end
+
+---@param address? string A host or a path, with or without a query.
+---@return string?
+local function workspace_in(address)
+  local query = {}
+  for name, value in ((address or ""):match("^[^#?]*%?([^#]*)") or ""):gmatch("([^&=]+)=([^&]*)") do
+    query[name] = urls.decode(value)
+  end
+  return config.take_workspace(query)
+end
+
+---@param given table
+---@param saved table
+---@return string?
+local function choose_workspace(given, saved)
+  local in_path, in_host, in_saved_host =
+    workspace_in(given.http_path), workspace_in(given.host), workspace_in(saved.host)
+  local id = given.workspace_id or in_path or in_host or saved.workspace_id or in_saved_host
+  if id and id:find("[^%w_.-]") then refuse("a Databricks workspace_id is an id such as 1234567890123456") end
+  return id
+end
+
 ---@param name? string
 ---@return table<string, string> options
 local function saved_options(name)
@@ -54,11 +94,13 @@ local function saved_options(name)
   privacy.identifier("path", path)
   local profiles, message = fs.read_ini(path, "Databricks configuration file")
   if not profiles then error(errors.new("other", tostring(message))) end
+  name = name or service.text(service.dig(profiles, "__settings__", "default_profile"))
+  privacy.identifier("profile", name)
   if name and not profiles[name] then
     refuse("%s has no profile '%s'; %s", path, name, errors.hint(name, benchbox.sorted_keys(profiles)))
   end
   local profile, found = profiles[name or "DEFAULT"] or {}, {}
-  for _, key in ipairs({ "host", "warehouse_id", "token", "client_id", "client_secret" }) do
+  for _, key in ipairs({ "host", "workspace_id", "warehouse_id", "token", "client_id", "client_secret" }) do
     local spec = config.OPTIONS[key]
     -- No value has a space or a quote, and Databricks' command line allows quotes and a comment round one.
     found[key] = (profile[key] or ""):gsub("\u{A0}", " "):match("^[%s\"']*([^%s\"'#;][^%s\"']*)")
@@ -84,9 +126,9 @@ function config.resolve(given)
   if not options.host then
     refuse("Databricks needs the option 'host': give it, set DATABRICKS_HOST, or name a profile")
   end
-  options.endpoint = endpoint_of(options.host)
+  options.endpoint, options.workspace_id = endpoint_of(options.host), choose_workspace(given, saved)
   options.warehouse_id = given.warehouse_id
-    or given.http_path and given.http_path:match("^/?sql/[%d.]+/%a+s/(%w+)/?$")
+    or given.http_path and given.http_path:match("^/?sql/[%d.]+/%a+s/(%w+)/?%f[?\0]")
     or not given.http_path and saved.warehouse_id
   if not (options.warehouse_id or ""):find("^%w+$") then
     refuse("Databricks needs a SQL warehouse: give its 'warehouse_id' or 'http_path', or set DATABRICKS_WAREHOUSE_ID")

@@ -94,6 +94,7 @@ return {
     return {
       host = url.host and url.host .. (url.port and ":" .. url.port or ""),
       http_path = url.path:match("^/.+"),
+      workspace_id = config.take_workspace(url.query),
       client_id = signs_as_client and url.password and url.user or nil,
       [signs_as_client and "client_secret" or "token"] = url.password,
     }

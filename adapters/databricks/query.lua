@@ -3,6 +3,7 @@ local clock = require("benchbox.clock")
 local errors = require("benchbox.errors")
 local json = require("benchbox.json")
 local service = require("benchbox.service")
+local sessions = require("session")
 local sql = require("benchbox.sql")
 
 local query = {}
@@ -95,11 +96,27 @@ end
 ---@return string?
 local function state_of(reply) return fields_of(reply.json.status).state end
 
+---@param reply benchbox.Reply
+---@return benchbox.Error
+local function failure_in(reply)
+  local status = fields_of(reply.json.status)
+  local problem = fields_of(status.error)
+  local message = service.text(problem.message) or ("the statement ended as %s"):format(status.state)
+  local state = service.text(status.sql_state) or message:match("SQLSTATE: (%w%w%w%w%w)")
+  -- Delta's code for a conflict with another writer.
+  local class = state == "2D521" and "serialization" or service.class_of_state(state)
+  local failure = service.failure(class, message, state or problem.error_code)
+  if class == "other" and sessions.has_ended(failure) then failure.class = "connection" end
+  return failure
+end
+
 ---@param statement benchbox.Statement
 ---@param reply benchbox.Reply
 ---@return benchbox.Reply succeeded
 local function await(statement, reply)
   local connection, id = statement.connection, service.text(reply.json.statement_id)
+  -- A statement that is rejected at once is given no id.
+  if not id and state_of(reply) == "FAILED" then error(failure_in(reply)) end
   if not (id and id:find("^[%w-]+$")) then errors.raise("connection", "the reply is not one of Databricks'") end
   local path = STATEMENTS .. "/" .. id
   function statement.cancel()
@@ -114,13 +131,7 @@ local function await(statement, reply)
   end
   statement.cancel = nil
   assert(clock.check())
-  if state_of(reply) == "SUCCEEDED" then return reply end
-  local status = fields_of(reply.json.status)
-  local problem, state = fields_of(status.error), service.text(status.sql_state)
-  -- Delta's code for a conflict with another writer.
-  local class = state == "2D521" and "serialization" or service.class_of_state(state)
-  local message = problem.message or ("the statement ended as %s"):format(status.state)
-  error(service.failure(class, message, state or problem.error_code))
+  return state_of(reply) == "SUCCEEDED" and reply or error(failure_in(reply))
 end
 
 ---@param statement benchbox.Statement

@@ -1,5 +1,6 @@
 ---Signs in to a Databricks workspace, opens a session on the warehouse, and waits until that is running.
 local errors = require("benchbox.errors")
+local http = require("benchbox.http")
 local privacy = require("benchbox.privacy")
 local service = require("benchbox.service")
 
@@ -10,6 +11,11 @@ local SESSIONS <const> = "/api/2.0/sql/sessions"
 ---The statuses with which a workspace that offers no sessions may answer.
 local NOT_OFFERED = { [400] = true, [403] = true, [404] = true, [405] = true, [501] = true }
 
+---Such as after the warehouse has stopped. It comes with any status, or as a failed statement.
+---@param problem benchbox.Error
+---@return boolean
+function session.has_ended(problem) return problem.message:find("Invalid SessionHandle", 1, true) ~= nil end
+
 ---@param reply benchbox.Reply
 ---@return benchbox.Error?
 ---@return benchbox.Again?
@@ -17,10 +23,16 @@ local function judge(reply)
   local problem, again = service.judge(reply)
   if not problem then return nil end
   local status, words = reply.status, problem.message:lower()
+  if session.has_ended(problem) then return service.failure("connection", problem.message, status), nil end
+  if status // 100 == 3 and (reply.headers.location or ""):find("/login", 1, true) then
+    local advice =
+      "Databricks answered with its sign-in page; a host that serves several workspaces needs 'workspace_id'"
+    return service.failure("permission", advice, status), nil
+  end
   if status == 403 and words:find("token") then return problem, "expired" end
   -- A bare 503 may come from a proxy that has passed the statement on.
   if status == 503 and reply.headers["retry-after"] then return problem, "refused" end
-  if status == 500 then return problem, "unknown" end
+  if status == 500 then return service.failure("connection", problem.message, status), "unknown" end
   if (status == 400 or status == 404) and words:find("%f[%a]session%f[%A]") then problem.class = "connection" end
   return problem, again
 end
@@ -62,17 +74,42 @@ local function create(self, connection)
   if not self.id and reply.status == 200 then errors.raise("connection", "the reply is not one of Databricks'") end
 end
 
+---A host that serves several workspaces signs clients in for their account, at a URL that it publishes.
+---@param channel benchbox.ServiceChannel
+---@return string? url Only one on the same host, as it is sent the secret.
+local function published_token_url(channel)
+  local function fetch(url)
+    if not (http.origin(url) and channel:owns(url)) then return {} end
+    return channel:request({ url = url, anonymous = true, text = true, judge = function() end }).json or {}
+  end
+  local host = fetch(channel.endpoint .. "/.well-known/databricks-config")
+  local account, root = service.text(host.account_id), service.text(host.oidc_endpoint)
+  privacy.identifier("account", account)
+  if not root then return nil end
+  root = root:gsub("{account_id}", function() return account end):gsub("/+$", "")
+  local url = service.text(fetch(root .. "/.well-known/oauth-authorization-server").token_endpoint)
+  return url and http.origin(url) and channel:owns(url) and url or nil
+end
+
+---The SDKs send the first, and the SQL drivers the second, which takes only a number.
+---@param id? string
+---@return table<string, string>? headers
+local function workspace_headers(id)
+  return id and { ["X-Databricks-Workspace-Id"] = id, ["X-Databricks-Org-Id"] = id:match("^%d+$") }
+end
+
 ---@param options table From config.resolve.
 ---@param execute fun(statement: benchbox.Statement, sql: string, parameters?: benchbox.Parameters)
 ---@return benchbox.DatabricksSession
 function session.new(options, execute)
   ---@type benchbox.DatabricksSession
   local self = { options = options, large = {}, judge = judge, execute = execute }
+  self.headers = workspace_headers(options.workspace_id)
 
   function self.token(channel)
     if options.token then return options.token end
     local answer = channel:request({
-      path = "/oidc/v1/token",
+      url = options.workspace_id and published_token_url(channel) or channel.endpoint .. "/oidc/v1/token",
       headers = { Authorization = service.basic(options.client_id, options.client_secret) },
       form = { grant_type = "client_credentials", scope = "all-apis" },
       anonymous = true,

@@ -100,7 +100,8 @@ local function plan_for(db, folder, width)
     convert = converter(width),
     place = folder,
     put = function(part)
-      connection:request({
+      connection.channel:refresh()
+      local _, retries = connection.channel:send({
         method = "PUT",
         path = file(part.number),
         query = { overwrite = true },
@@ -109,6 +110,7 @@ local function plan_for(db, folder, width)
         repeatable = true,
         text = true,
       })
+      part.retries = retries
     end,
     remove = function(count)
       for number = 1, count do

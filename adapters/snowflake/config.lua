@@ -10,8 +10,8 @@ local config = {}
 config.OPTIONS = service.options({
   account = { env = "SNOWFLAKE_ACCOUNT", identifying = "account", help = "Such as myorg-myaccount." },
   host = { env = "SNOWFLAKE_HOST", identifying = "host", help = "ACCOUNT.snowflakecomputing.com unless given." },
-  user = { env = "SNOWFLAKE_USER", identifying = "user", help = "The login name." },
-  password = { env = "SNOWFLAKE_PASSWORD", secret = true, help = "Signs in with a password." },
+  user = { env = "SNOWFLAKE_USER", identifying = "user", help = "The login name. A token needs none." },
+  password = { env = "SNOWFLAKE_PASSWORD", secret = true, help = "Signs in with a password, where that is allowed." },
   token = { env = "SNOWFLAKE_TOKEN", secret = true, help = "Signs in with an access token." },
   private_key = { env = "SNOWFLAKE_PRIVATE_KEY_RAW", secret = true, help = "Signs in with this RSA key, in PEM." },
   private_key_file = {
@@ -114,9 +114,20 @@ local function saved_options(wanted)
   return found
 end
 
+---@param account string With its region, if it has one.
+---@return string
+local function host_of(account)
+  local in_china = account:lower():find("^[^.]*%.cn%-")
+  return account:gsub("_", "-") .. ".snowflakecomputing." .. (in_china and "cn" or "com")
+end
+
+---@param account string
+---@return string name Without its region, or the suffix that a global URL adds.
+local function bare_name(account) return account:match("^([^.]*)%-[^.-]*%.global%f[.\0]") or account:match("^[^.]*") end
+
 ---Options and variables beat a saved connection, which is read only if it is named or there is no account.
 ---@param given table
----@return table options With an account and a user, and with keys and tokens read from their files.
+---@return table options With an account and a host, and with keys and tokens read from their files.
 function config.resolve(given)
   local saved = (given.connection or not given.account) and saved_options(given.connection) or {}
   if given.account and saved.account and given.account:lower() ~= saved.account:lower() then
@@ -128,21 +139,22 @@ function config.resolve(given)
     end
   end
   local options = benchbox.merge(saved, given)
-  for _, name in ipairs({ "account", "user" }) do
+  local token_alone = (options.token or options.token_file) and not (options.private_key or options.private_key_file)
+  for _, name in ipairs(token_alone and { "account" } or { "account", "user" }) do
     if not options[name] then
       refuse("Snowflake needs the option '%s': give it, set SNOWFLAKE_%s, or name a connection", name, name:upper())
     end
   end
-  options.account = options.account:gsub("^https://", ""):gsub("%.snowflakecomputing%.com/?$", "")
+  options.account = options.account:gsub("^https://", ""):gsub("%.snowflakecomputing%.%a+/?$", "")
   -- The oldest region has no name in a host.
   if options.region and options.region ~= "us-west-2" and not options.account:find("%.") then
     options.account = options.account .. "." .. options.region
   end
-  options.host = options.host or options.account:gsub("_", "-") .. ".snowflakecomputing.com"
+  options.host = options.host or host_of(options.account)
   if (options.account .. options.host):find("[^%w_.-]") then
     refuse("a Snowflake account is a name such as myorg-myaccount, and a host is a name without a port")
   end
-  options.account = options.account:match("^[^.]*")
+  options.account = bare_name(options.account)
   privacy.identifier("account", options.account)
   options.private_key = options.private_key
     or options.private_key_file and read(options.private_key_file, "private key")

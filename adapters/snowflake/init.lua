@@ -110,6 +110,8 @@ return {
     end,
   },
 
+  conformance = { lacks = { floats = "Snowflake rounds the doubles of a result in JSON" } },
+
   load = stage.load,
 
   observe_timeout = 3 * OBSERVE_SECONDS + 1,

@@ -15,6 +15,8 @@ query.SYNTAX = { backslash_escapes = true, dollar_quotes = true, slash_comments 
 
 local CHUNK_BYTES <const> = 512 << 20
 local IN_PROGRESS = { ["333333"] = true, ["333334"] = true }
+local NOT_EXECUTING <const>, ABORT_ATTEMPTS <const> = "000605", 6
+local TRANSFERS = { PUT = true, GET = true }
 local ROWS = { path = "data.rowset", columns = values.columns }
 
 -- Ranges of statementTypeId.
@@ -86,31 +88,41 @@ local function follow_transaction(session, text, kind)
   end
 end
 
+---An abort can overtake its statement, and is then answered as if that had ended.
+---@param connection benchbox.ServiceConnection
+---@param id string The statement's requestId.
+local function abort(connection, id)
+  for _ = 1, ABORT_ATTEMPTS do
+    local ok, problem = pcall(connection.request, connection, {
+      path = "/queries/v1/abort-request",
+      query = { requestId = crypto.uuid() },
+      json = { requestId = id },
+      repeatable = true,
+    })
+    if ok then return end
+    ---@cast problem any
+    if not (errors.is(problem) and problem.code == NOT_EXECUTING) then error(problem, 0) end
+  end
+end
+
 ---@param statement benchbox.Statement
 ---@param text string
 ---@param parameters? benchbox.Parameters
+---@param manner benchbox.Request Its `repeatable`, and any `headers`.
 ---@return table data
-function query.execute(statement, text, parameters)
+local function run(statement, text, parameters, manner)
   local connection, id = statement.connection, crypto.uuid()
   local session = connection.protocol --[[@as benchbox.SnowflakeSession]]
   session.sequence = session.sequence + 1
   local request = {
-    path = "/queries/v1/query-request",
+    path = sessions.QUERY_PATH,
     query = { requestId = id },
-    headers = text:find("^PUT ") and { Accept = "application/json" } or nil,
+    headers = manner.headers,
     json = { sqlText = text, asyncExec = false, sequenceId = session.sequence, bindings = values.bindings(parameters) },
-    repeatable = sql.is_read(text, query.SYNTAX),
+    repeatable = manner.repeatable,
     rows = ROWS,
   }
-  function statement.cancel()
-    local abort = { requestId = crypto.uuid() }
-    connection:request({
-      path = "/queries/v1/abort-request",
-      query = abort,
-      json = { requestId = id },
-      repeatable = true,
-    })
-  end
+  function statement.cancel() abort(connection, id) end
   -- A BEGIN that times out may still reach the server, so count the transaction as open already.
   session.in_transaction = session.in_transaction or text == "BEGIN"
 
@@ -133,8 +145,28 @@ function query.execute(statement, text, parameters)
     statement.row_count = 0
   end
   sessions.note_names(data, "final%sName")
+  sessions.note_service(session, data)
   session.warehouse = service.text(data.finalWarehouseName) or session.warehouse
   return data
+end
+
+---The drivers repeat writes too, and trust the server to know the requestId. No specification promises that it does.
+---@param statement benchbox.Statement
+---@param text string
+---@param parameters? benchbox.Parameters
+function query.execute(statement, text, parameters)
+  if TRANSFERS[text:match("^%s*(%a*)"):upper()] then
+    errors.raise("unsupported", "PUT and GET would move no file, as that is a driver's work; use db:load")
+  end
+  run(statement, text, parameters, { repeatable = sql.is_read(text, query.SYNTAX) })
+end
+
+---PUT moves nothing: its answer says where the client is to put the file, and with what keys.
+---@param statement benchbox.Statement
+---@param text string
+---@return table data
+function query.put(statement, text)
+  return run(statement, text, nil, { repeatable = true, headers = { Accept = "application/json" } })
 end
 
 return query

@@ -11,6 +11,8 @@ local session = {}
 local JWT_SECONDS <const> = 300
 local TOKEN_EXPIRED <const> = "390112"
 
+session.QUERY_PATH = "/queries/v1/query-request"
+
 ---Codes whose SQLSTATE says too little.
 ---@type table<string, benchbox.ErrorClass>
 local CLASSES = {
@@ -31,11 +33,13 @@ local CLASSES = {
 ---@return benchbox.Error?
 ---@return benchbox.Again?
 local function judge(reply)
-  local document = reply.json
-  if not document or document.success ~= false or reply.status == 429 or reply.status > 500 then
-    local problem, again = service.judge(reply)
-    return problem, reply.status == 500 and "unknown" or again
+  local document, status = reply.json, reply.status
+  if status >= 500 then
+    local problem = assert(service.judge(reply))
+    problem.class = "connection" -- The statement may be running, so it is aborted.
+    return problem, "unknown"
   end
+  if not document or document.success ~= false or status == 408 or status == 429 then return service.judge(reply) end
   local code = tostring(document.code)
   local class = CLASSES[code]
     or code:find("^39") and "permission"
@@ -56,6 +60,17 @@ end
 function session.note_names(data, form)
   for _, kind in ipairs({ "Database", "Schema", "Warehouse", "Role" }) do
     privacy.identifier(kind:lower(), service.text(data[form:format(kind):gsub("^%u", string.lower)]))
+  end
+end
+
+---A reply may name the service that later requests are to be routed to.
+---@param self benchbox.SnowflakeSession
+---@param data table
+function session.note_service(self, data)
+  for _, parameter in ipairs(type(data.parameters) == "table" and data.parameters or {}) do
+    if service.dig(parameter, "name") == "SERVICE_NAME" then
+      self.headers["X-Snowflake-Service"] = service.text(parameter.value)
+    end
   end
 end
 
@@ -143,6 +158,7 @@ local function log_in(self, channel)
   }))
   local place = type(data.sessionInfo) == "table" and data.sessionInfo or {}
   session.note_names(place, "%sName")
+  session.note_service(self, data)
   privacy.identifier("user", service.text(data.displayUserName))
   self.warehouse = service.text(place.warehouseName)
   self.info = {
@@ -180,7 +196,7 @@ end
 ---@param execute fun(statement: benchbox.Statement, sql: string, parameters?: benchbox.Parameters)
 ---@return benchbox.SnowflakeSession
 function session.new(options, execute)
-  local token, master
+  local token, master, first_sent_ms
   ---@type benchbox.SnowflakeSession
   local self = {
     options = options,
@@ -201,8 +217,12 @@ function session.new(options, execute)
   function self.authorize(request, current, attempt)
     request.headers.Authorization = authorization(current)
     request.url = request.url .. (request.url:find("?") and "&" or "?") .. "request_guid=" .. crypto.uuid()
-    -- With the same requestId, this makes Snowflake look for the first attempt before it runs a statement.
-    if attempt > 1 then request.url = request.url .. "&retryCount=" .. attempt - 1 end
+    if attempt == 1 then
+      first_sent_ms = clock.unix_ns() // 1000000
+    elseif request.url:find(session.QUERY_PATH, 1, true) then
+      -- With the same requestId, these make Snowflake look for the first attempt before it runs a statement.
+      request.url = ("%s&retryCount=%d&clientStartTime=%d"):format(request.url, attempt - 1, first_sent_ms)
+    end
   end
 
   function self.open(connection) connection.channel:refresh() end

@@ -18,6 +18,13 @@ local text = service.text
 local FORMAT <const> = "FILE_FORMAT = (TYPE = CSV COMPRESSION = GZIP FIELD_OPTIONALLY_ENCLOSED_BY = '\"'"
   .. " ESCAPE_UNENCLOSED_FIELD = NONE EMPTY_FIELD_AS_NULL = TRUE NULL_IF = ())"
 
+---The failures that say no, as opposed to those that say nothing or not now.
+local REFUSALS = { permission = true, unsupported = true, data = true, other = true }
+
+---Those that have been told that their stage was refused.
+---@type table<benchbox.Db, true>
+local warned = setmetatable({}, { __mode = "k" })
+
 ---@param value any
 ---@param what string
 ---@return string
@@ -64,16 +71,17 @@ function STORES.GCS(info, bucket, path, digest)
     or regional
     or "storage.googleapis.com"
   headers.Authorization = "Bearer " .. needed(info.creds.GCS_ACCESS_TOKEN, "token")
-  return { endpoint = "https://" .. host }, { path = (virtual and "" or "/" .. bucket) .. path, headers = headers }
+  local url = "https://" .. host .. (virtual and "" or "/" .. bucket) .. path
+  return { endpoint = "https://" .. host }, service.link(url, nil, { headers = headers })
 end
 
----PUT moves nothing: its answer says where the client is to put the file, and with what keys.
 ---@param connection benchbox.ServiceConnection
 ---@param statement string
 ---@return table info
+---@return integer retries
 local function ask_where(connection, statement)
   local data
-  local count, problem = connection:perform(nil, function(timed) data = query.execute(timed, statement) end)
+  local count, problem, details = connection:perform(nil, function(timed) data = query.put(timed, statement) end)
   if not count then error(problem) end
   local info = type(data.stageInfo) == "table" and data.stageInfo or {}
   info.creds = type(info.creds) == "table" and info.creds or {}
@@ -87,7 +95,7 @@ local function ask_where(connection, statement)
   if type(material) == "table" and text(material.queryStageMasterKey) and info.isClientSideEncrypted ~= false then
     errors.raise("unsupported", "the stage wants files that the client has encrypted, which benchbox does not do")
   end
-  return info
+  return info, details and details.retries or 0
 end
 
 ---@param db benchbox.Db
@@ -96,7 +104,7 @@ end
 local function put(db, place, part)
   local name = ("part%05d.csv.gz"):format(part.number)
   local statement = "PUT 'file:///%s' %s AUTO_COMPRESS = FALSE SOURCE_COMPRESSION = GZIP OVERWRITE = TRUE"
-  local info = ask_where(db.connection --[[@as benchbox.ServiceConnection]], statement:format(name, place))
+  local info, retries = ask_where(db.connection --[[@as benchbox.ServiceConnection]], statement:format(name, place))
   local bucket, folder = needed(info.location, "location"):match("^([^/]*)/?(.-)/?$")
   privacy.identifier("bucket", bucket)
   privacy.identifier("prefix", text(folder))
@@ -104,7 +112,7 @@ local function put(db, place, part)
   local store, request = STORES[info.locationType](info, bucket, path, crypto.base64(crypto.sha256(part.body)))
   request.method, request.body, request.repeatable, request.text = "PUT", part.body, true, true
   local channel <close> = service.channel(db.options, store)
-  channel:request(request)
+  part.retries = retries + select(2, channel:send(request))
 end
 
 ---Names that were made without quotes are in upper case, however a scenario writes them.
@@ -141,33 +149,83 @@ local function copy(db, table_name, source, place)
   return loaded
 end
 
+---Keeps the chunks that it gives, until told to forget them, so that they can be loaded another way.
+---@class (private) benchbox.RewindableSource: benchbox.RowSource
+---@field kept? string[]
+---@field stopped? boolean It gives no more.
+---@field rewound fun(): benchbox.RowSource
+
+---@param source benchbox.RowSource
+---@return benchbox.RewindableSource
+local function rewindable(source)
+  local self, ended = setmetatable({ kept = {} }, { __index = source }), false
+  local function pull()
+    local chunk = not ended and source:next() or nil
+    ended = not chunk
+    return chunk
+  end
+  function self.next()
+    local chunk = not self.stopped and pull() or nil
+    if self.kept then self.kept[#self.kept + 1] = chunk end
+    return chunk
+  end
+  function self.rewound()
+    return setmetatable({ next = function() return table.remove(self.kept, 1) or pull() end }, { __index = self })
+  end
+  return self --[[@as benchbox.RewindableSource]]
+end
+
+---@param db benchbox.Db
+---@param table_name string
+---@param source benchbox.RewindableSource
+---@return integer? row_count Nil if the first file was refused.
+---@return benchbox.Error? refusal
+local function load_through_stage(db, table_name, source)
+  local schema = table_name:match('^(.*%.)"[^"]*"$') or table_name:match('^(.*%.)[^."]+$') or ""
+  local name = schema .. "benchbox_" .. crypto.uuid():gsub("-", ""):sub(-16)
+  local place, refusal = name:find('"') and db.dialect.literal("@" .. name) or "@" .. name, nil
+  local function put_first(part)
+    db:execute(("CREATE TEMPORARY STAGE %s ENCRYPTION = (TYPE = 'SNOWFLAKE_SSE')"):format(name))
+    put(db, place, part)
+    source.kept = nil
+  end
+  local staged <close> = service.staging.upload(db, bulk.with_bytes(source, crypto.hex), {
+    gzip = true,
+    place = "the temporary stage " .. name .. " until the session ends",
+    put = function(part)
+      if refusal then return end
+      if part.number > 1 then return put(db, place, part) end
+      local ok, problem = pcall(put_first, part)
+      if ok then return end
+      ---@cast problem any
+      if not (errors.is(problem) and REFUSALS[problem.class]) or problem.faulty then error(problem, 0) end
+      refusal, source.stopped = problem, true
+    end,
+    remove = function() db:execute("DROP STAGE IF EXISTS " .. name) end,
+  })
+  if refusal then return nil, refusal end
+  return staged.count > 0 and copy(db, table_name, source, place) or 0
+end
+
 ---@param db benchbox.Db
 ---@param table_name string
 ---@param given benchbox.RowSource
 ---@return integer row_count
 function stage.load(db, table_name, given)
-  local source = setmetatable(
-    { columns = given.columns and stored_names(db, table_name, given.columns) },
-    { __index = given }
-  )
+  local source = rewindable(given)
+  source.columns = given.columns and stored_names(db, table_name, given.columns)
   -- Making a stage would commit the transaction.
-  if db:state() == "transaction" then return bulk.insert(db, table_name, source) end
-
-  local schema = table_name:match('^(.*%.)"[^"]*"$') or table_name:match('^(.*%.)[^."]+$') or ""
-  local name = schema .. "benchbox_" .. crypto.uuid():gsub("-", ""):sub(-16)
-  local place = name:find('"') and db.dialect.literal("@" .. name) or "@" .. name
-  local staged <close> = service.staging.upload(db, bulk.with_bytes(source, crypto.hex), {
-    gzip = true,
-    place = "the temporary stage " .. name .. " until the session ends",
-    put = function(part)
-      if part.number == 1 then
-        db:execute(("CREATE TEMPORARY STAGE %s ENCRYPTION = (TYPE = 'SNOWFLAKE_SSE')"):format(name))
-      end
-      put(db, place, part)
-    end,
-    remove = function() db:execute("DROP STAGE IF EXISTS " .. name) end,
-  })
-  return staged.count > 0 and copy(db, table_name, source, place) or 0
+  if db:state() ~= "transaction" then
+    local loaded, refusal = load_through_stage(db, table_name, source)
+    if loaded then return loaded end
+    if not warned[db] then
+      benchbox.warn(
+        ("loading by INSERT, so load times are not those of COPY; the stage was refused: %s"):format(refusal)
+      )
+    end
+    warned[db] = true
+  end
+  return bulk.insert(db, table_name, source.rewound(), { is_fallback = true })
 end
 
 return stage

@@ -1,5 +1,4 @@
 local part = require("benchbox.input.script").built_in_part
-local clock = require("benchbox.clock")
 local cloud = require("spec.support.cloud")
 local direct = require("spec.support.direct")
 local json = require("benchbox.json")
@@ -8,7 +7,7 @@ local shell = require("spec.support.shell")
 local tables = require("benchbox.util.tables")
 local warehouse = require("spec.support.warehouse")
 
-local failure = direct.failure
+local failure, three = direct.failure, warehouse.three_rows
 
 local ONE = warehouse.of("SELECT 1")
 local WORLD = {
@@ -21,8 +20,10 @@ local WORLD = {
   catalog = "ledgerbook",
   schema = "quarterlies",
   volume = "dropzone",
+  account_id = "5b0e-made-up-account",
 }
 local CLIENT = { token = false, client_id = WORLD.client_id, client_secret = WORLD.client_secret }
+local WORKSPACE = "6120458837194402"
 local VOLUMES = { "ledgerbook/quarterlies/dropzone" }
 local NO_SESSIONS = { match = "^POST \\S+/sessions", status = 404, count = 100 }
 
@@ -49,6 +50,7 @@ describe("Databricks #cloud", function()
   teardown(function() standin:close() end)
   before_each(function()
     local usual = { wait_scale = 0.1, inline_bytes = 100000, token_seconds = 3600, serverless = false }
+    usual.workspace_id, usual.rejected, usual.sql_state = false, false, true
     standin:control({ reset = true, settings = usual })
   end)
 
@@ -82,6 +84,7 @@ describe("Databricks #cloud", function()
         ["Client authentication failed"] = tables.merge(CLIENT, { client_secret = "wrong-secret-55" }),
         ["either a token, or"] = tables.merge(CLIENT, { token = WORLD.token }),
         ["needs a SQL warehouse"] = { warehouse_id = false, http_path = "sql/protocolv1/o/1/cluster" },
+        ["workspace_id is an id"] = { workspace_id = "1 2" },
         ["abc does not exist"] = { warehouse_id = "abc" },
         ["CONFIG_NOT_AVAILABLE"] = { settings = "nonsense=1" },
       }) do
@@ -90,11 +93,8 @@ describe("Databricks #cloud", function()
     end)
 
     local function run_with(file, options, variables)
-      local folder <close> = shell.folder()
-      folder:write(".databrickscfg", file:format(standin.url))
-      folder:write("one.sql", "SELECT 1")
-      local words = cloud.arguments({ platform = "databricks", options = options }, "one.sql", { "-o", "-" })
-      return folder:benchbox(words, variables)
+      local files = { [".databrickscfg"] = file:format(standin.url) }
+      return warehouse.run_at_home(files, { platform = "databricks", options = options, env = variables })
     end
 
     local DEFAULT = ("[DEFAULT]\nhost = %%s/?o=1\ntoken = %s\nwarehouse_id = %s\n"):format(
@@ -117,6 +117,44 @@ describe("Databricks #cloud", function()
       end
     end)
 
+    it("takes the profile that the file names as its default", function()
+      local file = "[__settings__]\ndefault_profile = work\n" .. DEFAULT:gsub("DEFAULT", "work")
+      local result = run_with(file, {})
+      assert.message(result.stderr).equal(0, result.status)
+    end)
+
+    it("reaches one workspace of a host that serves several, and keeps its id out of the bundle", function()
+      standin:control({ settings = { workspace_id = WORKSPACE } })
+      local path = "/sql/1.0/warehouses/" .. WORLD.warehouse_id
+      for _, case in ipairs({
+        { "", platform({ workspace_id = WORKSPACE, host = standin.url .. "/?o=1" }).options },
+        { "", platform({ host = standin.url .. "/sql/editor?a=b&o=" .. WORKSPACE .. "#top" }).options },
+        { "", platform({ warehouse_id = false, http_path = path .. "?o=" .. WORKSPACE }).options },
+        { "", platform(CLIENT).options, { DATABRICKS_WORKSPACE_ID = WORKSPACE } },
+        { DEFAULT .. "workspace_id = " .. WORKSPACE, {} },
+        { (DEFAULT:gsub("o=1", "w=" .. WORKSPACE)), {} },
+      }) do
+        local result = run_with(table.unpack(case))
+        assert.message(result.stderr).equal(0, result.status)
+        direct.assert_absent({ WORKSPACE }, result.stdout)
+      end
+      local last = table.remove(standin:requests("statements")).headers
+      assert.same({ WORKSPACE, WORKSPACE }, { last["x-databricks-org-id"], last["x-databricks-workspace-id"] })
+      assert.matches("needs 'workspace_id'", failure(open).message)
+
+      local names = { WORKSPACE, WORLD.account_id }
+      local in_host = platform(tables.merge(CLIENT, { host = standin.url .. "?o=" .. WORKSPACE }))
+      direct.assert_absent(names, warehouse.bundle_naming(in_host, names))
+    end)
+
+    it("sends a client's secret to no other host that a workspace names", function()
+      local elsewhere = { token_endpoint = "http://127.0.0.1:" .. standin.storage_port .. "/token" }
+      standin:control({ settings = { workspace_id = WORKSPACE } })
+      standin:fault({ match = "oauth-authorization-server", status = 200, body = elsewhere })
+      assert.equal("404", failure(open, tables.merge(CLIENT, { workspace_id = WORKSPACE })).code)
+      assert.same({}, standin:requests("^POST /token"))
+    end)
+
     it("sends a saved token to no other host", function()
       local other = { host = "http://127.0.0.1:" .. standin.storage_port, warehouse_id = "a" }
       assert.matches("either a token", run_with(DEFAULT, other).stderr)
@@ -126,24 +164,18 @@ describe("Databricks #cloud", function()
 
     it("reads a URL", function()
       local resolve = require("benchbox.platform.target").resolve
-      local options =
-        resolve({ platform = "databricks://token:dapi-55aa77@w.example.com/sql/1.0/warehouses/ab12?catalog=c" }).options
+      local options = resolve({
+        platform = "databricks://token:dapi-55aa77@w.example.com/sql/1.0/warehouses/ab12?catalog=c&o=77",
+      }).options
       options = part("adapters/databricks", "config").resolve(options)
       assert.same(
-        { "https://w.example.com", "ab12", "dapi-55aa77", "c" },
-        { options.endpoint, options.warehouse_id, options.token, options.catalog }
+        { "https://w.example.com", "ab12", "dapi-55aa77", "c", "77" },
+        { options.endpoint, options.warehouse_id, options.token, options.catalog, options.workspace_id }
       )
     end)
 
     it("renews a token before it ends, and flags a statement that met an ended one", function()
-      standin:control({ settings = { token_seconds = 2 } })
-      local db, _ <close> = open(CLIENT)
-      standin:control({ settings = { token_seconds = 3600 } })
-      clock.sleep(1.1)
-      assert.is_nil(select(3, db:send("SELECT 1")).retries)
-      assert.equal(2, #standin:requests("/oidc"))
-      standin:control({ expire = true })
-      assert.equal(1, select(3, db:send("SELECT 1")).retries)
+      warehouse.renews_tokens(standin, function() return open(CLIENT) end, "^POST /oidc")
       assert.not_matches("made%-", privacy.scrub(standin:requests("statements")[1].headers.authorization))
     end)
 
@@ -166,10 +198,7 @@ describe("Databricks #cloud", function()
 
     it("hides the names that only replies gave, and the parts of a volume's", function()
       local names = { WORLD.user, WORLD.catalog, WORLD.schema, WORLD.warehouse_name, WORLD.volume }
-      local scenario = 'return { queries = { { id = "a", run = function() error("about %s") end } } }'
-      local result = cloud.run(platform({ volume = "a1.b2.dropzone" }), scenario:format(table.concat(names, " and ")))
-      assert.matches("about ", result.bundle.errors[1].message)
-      direct.assert_absent(names, result.stdout)
+      direct.assert_absent(names, warehouse.bundle_naming(platform({ volume = "a1.b2.dropzone" }), names))
     end)
 
     it("keeps a link's signature out of a refusal that echoes it", function()
@@ -181,25 +210,18 @@ describe("Databricks #cloud", function()
   end)
 
   describe("a statement", function()
-    local function numbers(db)
-      local seen = {}
-      local count, _, details = db:send("SELECT * FROM range(10)", nil, function(row) seen[#seen + 1] = row[1] end)
-      assert.same({ 10, { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9 } }, { count, seen })
-      return details
-    end
-
     it("is polled after the server's wait, and read from every chunk", function()
       local db, _ <close> = open()
       standin:control({ page_rows = 4, slow = { match = "range", seconds = 0.3 }, settings = { wait_scale = 0.001 } })
-      assert.is_true(numbers(db).polls >= 1)
+      assert.is_true(warehouse.reads_ten_rows(db).polls >= 1)
       assert.equal(2, #standin:requests("/chunks/"))
     end)
 
     it("moves to links once its result is too large, and takes no credentials there", function()
       local db, _ <close> = open()
       standin:control({ page_rows = 4, settings = { inline_bytes = 20 } })
-      assert.equal(1, numbers(db).retries)
-      assert.is_nil(numbers(db).retries)
+      assert.equal(1, warehouse.reads_ten_rows(db).retries)
+      assert.is_nil(warehouse.reads_ten_rows(db).retries)
       assert.equal(3, #standin:outcomes("range"))
       local downloads = standin:requests("^GET /results")
       assert.equal(6, #downloads)
@@ -223,19 +245,15 @@ describe("Databricks #cloud", function()
       assert.matches("only 4 of", select(2, db:send("SELECT * FROM range(10)")).message)
     end)
 
-    it("is sent again after 429, but a write never after a reply was lost", function()
+    it(
+      "is sent again after 429, but a write never after a reply was lost",
+      function() warehouse.writes_once(standin, open) end
+    )
+
+    it("is flagged when a read is repeated after its reply was cut off", function()
       local db, _ <close> = open()
-      db:execute("CREATE TABLE once (n INT)")
-      standin:fault({ match = "INSERT", status = 429, count = 2 })
-      assert.equal(2, select(3, db:send("INSERT INTO once VALUES (1)")).retries)
-      standin:fault({ match = "SELECT n", cut = true })
-      assert.equal(1, select(3, db:send("SELECT n FROM once")).retries)
-      for _, fault in ipairs({ { cut = true }, { status = 503, after = true } }) do
-        local writer, _ <close> = open()
-        standin:fault(tables.merge(fault, { match = "INSERT" }))
-        assert.equal("connection", select(2, writer:send("INSERT INTO once VALUES (2)")).class)
-      end
-      assert.equal(3, db:value("SELECT count(*) FROM once"))
+      standin:fault({ match = "SELECT 5", cut = true })
+      assert.equal(1, select(3, db:send("SELECT 5")).retries)
     end)
 
     it("is cancelled at its timeout and on Ctrl-C, also without a session", function()
@@ -263,13 +281,38 @@ describe("Databricks #cloud", function()
       assert.equal("connection", select(2, db:send("SELECT 1")).class)
       assert.equal("lost", db:state())
     end)
+
+    it("knows an ended session in each form that it may take, and does not ask again", function()
+      local invalid = { message = "Invalid SessionHandle: SessionHandle [01ef]" }
+      for _, fault in ipairs({
+        { status = 500, body = invalid },
+        { status = 200, body = { status = { state = "FAILED", error = invalid } } },
+        { status = 200, body = { statement_id = "01ef", status = { state = "FAILED", error = invalid } } },
+        { status = 404, body = { message = "Session 01ef was not found." } },
+      }) do
+        local db, _ <close> = open()
+        standin:fault(tables.merge(fault, { match = "SELECT 5" }))
+        assert.same({ "connection", "lost" }, { select(2, db:send("SELECT 5")).class, db:state() })
+      end
+    end)
+
+    it("that is rejected before it has an id fails in the server's words, and keeps its session", function()
+      local db, _ <close> = open()
+      standin:control({ settings = { rejected = "42" } })
+      local problem = select(2, db:send("SELECT 42"))
+      assert.matches("The statement was rejected", problem.message)
+      assert.same({ "other", "BAD_REQUEST", "idle" }, { problem.class, problem.code, db:state() })
+    end)
+
+    it("is classed by the SQLSTATE in its message, if the reply has no other", function()
+      local db, _ <close> = open()
+      standin:control({ settings = { sql_state = false } })
+      local problem = select(2, db:send("SELECT 'Invalid SessionHandle' FROM FROM"))
+      assert.same({ "syntax", "42601", "idle" }, { problem.class, problem.code, db:state() })
+    end)
   end)
 
   describe("a load", function()
-    local function three(n)
-      if n <= 3 then return n, n == 2 and "" or nil end
-    end
-
     it("fills some columns through the user's volume", function()
       local db, _ <close> = open({ volume = "ledgerbook.`quarterlies`.dropzone" })
       db:execute("CREATE TABLE some (note STRING, extra STRING, id INT)")
@@ -278,6 +321,11 @@ describe("Databricks #cloud", function()
       assert.same({}, standin:outcomes("VOLUME"))
       assert_nothing_staged()
     end)
+
+    it(
+      "says when its time includes a repeated upload",
+      function() warehouse.remarks_on_upload_retries(standin, platform(), { { match = "^PUT", status = 429 } }) end
+    )
 
     it("keeps a lone NULL, and refuses a row that is too wide", function()
       local db, _ <close> = open()
@@ -294,9 +342,7 @@ describe("Databricks #cloud", function()
       assert.equal("400", failure(db.load, db, "doomed", three).code)
       assert.equal("data", failure(db.load, db, "doomed", three).class)
       standin:control({ reset = true })
-      local scenario = [[return { queries = { { id = "a", sql = "SELECT 1" } },
-        setup = function(db) db:load("doomed", function(n) if n == 1 then return "2020-01-01", "x" end end) end }]]
-      direct.interrupt(standin, platform(), scenario, "COPY")
+      direct.interrupt(standin, platform(), warehouse.loading("doomed"), "COPY")
       assert.same({ "cancelled" }, standin:outcomes("COPY"))
       assert_nothing_staged()
     end)

@@ -1,5 +1,4 @@
 local part = require("benchbox.input.script").built_in_part
-local clock = require("benchbox.clock")
 local cloud = require("spec.support.cloud")
 local direct = require("spec.support.direct")
 local json = require("benchbox.json")
@@ -8,7 +7,7 @@ local shell = require("spec.support.shell")
 local tables = require("benchbox.util.tables")
 local warehouse = require("spec.support.warehouse")
 
-local failure = direct.failure
+local failure, three = direct.failure, warehouse.three_rows
 
 local ONE = warehouse.of("SELECT 1")
 local WORLD = {
@@ -53,12 +52,13 @@ describe("Snowflake #cloud", function()
   end)
   before_each(function()
     local usual = { stage = "S3", encrypt = false, token_seconds = 3600, wait_seconds = 45, denied = json.array() }
+    usual.early_aborts = 0
     standin:control({ reset = true, settings = usual })
   end)
 
   it("passes the conformance checks, and leaves no stage or session", function()
     local before = standin:log().state.sessions
-    cloud.passes_conformance(platform())
+    cloud.passes_conformance(platform(), { "floats" })
     local state = standin:log().state
     assert.same({ {}, before }, { state.stages, state.sessions })
   end)
@@ -87,6 +87,7 @@ describe("Snowflake #cloud", function()
         { private_key = standin.folder:read("key.p8"), account = "ORCHID-ACCT7.us-east-2.aws" },
         { private_key_file = standin.folder.path .. "/locked.p8", private_key_passphrase = WORLD.passphrase },
         { token = WORLD.token },
+        { token = WORLD.token, user = false },
         { token = WORLD.oauth_token, authenticator = "oauth" },
       }) do
         local db, _ <close> = open(tables.merge(way, { password = false }))
@@ -99,6 +100,7 @@ describe("Snowflake #cloud", function()
         ["Incorrect username or password"] = { password = "wrong-password-1" },
         ["private key cannot be used"] = { private_key_file = standin.folder.path .. "/locked.p8" },
         ["needs a private key, a token or a password"] = { password = false },
+        ["needs the option 'user'"] = { user = false },
         ["needs no browser"] = { authenticator = "externalbrowser" },
         ["Role 'ELSE' does not exist"] = { role = "else" },
         ["account is a name"] = { account = "example.com/x#" },
@@ -109,15 +111,9 @@ describe("Snowflake #cloud", function()
     end)
 
     local function run_with(files, options, variables)
-      local folder <close> = shell.folder()
-      for name, content in pairs(files) do
-        folder:write(name, content)
-      end
-      folder:write("one.sql", "SELECT 1")
       local reached =
-        { platform = options.platform or "snowflake", options = tables.merge(options, { endpoint = standin.url }) }
-      reached.options.platform = nil
-      return folder:benchbox(cloud.arguments(reached, "one.sql", { "-o", "-" }), variables)
+        direct.platform(options.platform or "snowflake", options, { endpoint = standin.url, platform = false })
+      return warehouse.run_at_home(files, tables.merge(reached, { env = variables }))
     end
 
     local ENTRY = ("account = \"%s\"\nuser = '%s' # ours\n"):format(WORLD.account, WORLD.user)
@@ -178,15 +174,8 @@ describe("Snowflake #cloud", function()
     end)
 
     it("renews a token before it ends, and flags a statement that met an ended one", function()
-      standin:control({ settings = { token_seconds = 2 } })
-      local db, _ <close> = open()
-      standin:control({ settings = { token_seconds = 3600 } })
-      clock.sleep(1.1)
-      assert.is_nil(select(3, db:send("SELECT 1")).retries)
-      assert.equal(1, #standin:requests("token%-request"))
-      standin:control({ expire = true })
-      assert.equal(1, select(3, db:send("SELECT 1")).retries)
-      assert.same({ 2, 1 }, { #standin:requests("token%-request"), #standin:requests("login") })
+      warehouse.renews_tokens(standin, open, "token%-request")
+      assert.equal(1, #standin:requests("login"))
     end)
 
     it("reports a session that cannot be renewed as lost", function()
@@ -207,14 +196,9 @@ describe("Snowflake #cloud", function()
 
     it("hides the names that only replies gave", function()
       local names = { WORLD.locator, WORLD.database, WORLD.schema, WORLD.warehouse, WORLD.role, "sfc-stage-7q2x" }
-      local scenario = [[return { queries = { { id = "a", run = function(db)
-        db:execute("CREATE TABLE named (n INTEGER)")
-        db:load("named", function(n) return n == 1 and n or nil end)
-        error("about %s")
-      end } } }]]
-      local result = cloud.run(platform(), scenario:format(table.concat(names, " and ")))
-      assert.matches("about ", result.bundle.errors[1].message)
-      direct.assert_absent(names, result.stdout)
+      local load = [[db:execute("CREATE TABLE named (n INTEGER)")
+        db:load("named", function(n) return n == 1 and n or nil end)]]
+      direct.assert_absent(names, warehouse.bundle_naming(platform(), names, load))
     end)
 
     it("knows each token that it was given as a secret", function()
@@ -232,13 +216,7 @@ describe("Snowflake #cloud", function()
     it("is waited for, and read from every chunk without the session's token", function()
       local db, _ <close> = open()
       standin:control({ page_rows = 4, slow = { match = "range", seconds = 0.3 }, settings = { wait_seconds = 0.05 } })
-      local seen = {}
-      local count, elapsed_ns, details = db:send(
-        "SELECT * FROM range(10)",
-        nil,
-        function(row) seen[#seen + 1] = row[1] end
-      )
-      assert.same({ 10, { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9 } }, { count, seen })
+      local details, elapsed_ns = warehouse.reads_ten_rows(db)
       assert.is_true(details.polls >= 1 and elapsed_ns >= 0.3e9)
       assert.equal(2, #standin:requests("^GET /results"))
     end)
@@ -259,20 +237,18 @@ describe("Snowflake #cloud", function()
       assert.equal("constraint", select(2, db:try("INSERT INTO counted VALUES (NULL)")).class)
     end)
 
-    it("is sent again after 429, but a write never after a reply was lost", function()
+    it(
+      "is sent again after 429, but a write never after a reply was lost",
+      function() warehouse.writes_once(standin, open) end
+    )
+
+    it("is flagged, and run once, when a read is repeated after any 5xx, 408 or 429", function()
       local db, _ <close> = open()
-      db:execute("CREATE TABLE once (n INTEGER)")
-      standin:fault({ match = "INSERT", status = 429, count = 2 })
-      assert.equal(2, select(3, db:send("INSERT INTO once VALUES (1)")).retries)
-      standin:fault({ match = "SELECT n", status = 503, after = true })
-      assert.equal(1, select(3, db:send("SELECT n FROM once")).retries)
-      assert.same({ "ok" }, standin:outcomes("SELECT n"))
-      for _, fault in ipairs({ { cut = true }, { status = 503, after = true } }) do
-        standin:fault(tables.merge(fault, { match = "INSERT" }))
-        assert.equal("connection", select(2, db:send("INSERT INTO once VALUES (2)")).class)
+      for _, status in ipairs({ 408, 429, 500, 501, 503, 599 }) do
+        standin:fault({ match = "SELECT", status = status, after = true, body = { success = false, code = "000603" } })
+        assert.equal(1, select(3, db:send("SELECT " .. status)).retries)
+        assert.same({ "ok" }, standin:outcomes("SELECT " .. status))
       end
-      assert.equal(3, db:value("SELECT count(*) FROM once"))
-      assert.equal(2, #standin:requests("VALUES %(2%)"))
     end)
 
     it("is cancelled at its timeout and on Ctrl-C", function()
@@ -285,6 +261,32 @@ describe("Snowflake #cloud", function()
       assert.same({ "cancelled" }, standin:outcomes("43"))
     end)
 
+    it("is aborted again while Snowflake says that it is not executing, but not for ever", function()
+      local db, _ <close> = open()
+      standin:control({ slow = { match = "42", seconds = 60 }, settings = { early_aborts = 2 } })
+      db.timeout = 0.3
+      assert.equal("timeout", select(2, db:send("SELECT 42")).class)
+      assert.same({ { "cancelled" }, 3 }, { standin:outcomes("42"), #standin:requests("abort") })
+      standin:control({ settings = { early_aborts = 100 } })
+      assert.equal("timeout", select(2, db:send("SELECT 42")).class)
+      assert.equal(3 + 6, #standin:requests("abort"))
+    end)
+
+    it("gives a double as a float, rounded as it came", function()
+      local db, _ <close> = open()
+      assert.equal(0.3333333333, db:value("SELECT 1::DOUBLE / 3"))
+      assert.equal("float", math.type(db:value("SELECT 2::DOUBLE")))
+    end)
+
+    it("is refused if it is a script's own PUT or GET, which would move nothing", function()
+      local db, _ <close> = open()
+      db:execute("CREATE TEMPORARY STAGE mine")
+      for _, text in ipairs({ "PUT 'file:///a' @mine", " get @mine 'file:///a'", "/* c */ PUT 'file:///a' @mine" }) do
+        assert.equal("unsupported", select(2, db:send(text)).class)
+      end
+      db:execute("DROP STAGE mine")
+    end)
+
     it("leaves the session's schema as it was when a data set makes its own", function()
       local db, _ <close> = open()
       db.dialect.create_schema(db, "elsewhere")
@@ -293,34 +295,73 @@ describe("Snowflake #cloud", function()
   end)
 
   describe("a load", function()
-    local function three(n)
-      if n <= 3 then return n, n == 2 and "" or nil end
-    end
-
     for _, kind in ipairs({ "S3", "AZURE", "GCS", "GCS_LINK" }) do
-      it("reaches a stage on " .. kind, function()
+      it("reaches a stage, though its first upload fails, on " .. kind, function()
         local db, _ <close> = open()
         standin:control({ settings = { stage = kind } })
+        standin:fault({ match = "^PUT ", status = 500, body = "<Error><Code>InternalError</Code></Error>" })
         db:execute(('CREATE TABLE "on %s" (note TEXT, extra TEXT, id INTEGER)'):format(kind))
         assert.equal(3, db:load(('quarterlies."on %s"'):format(kind), three, { columns = { "id", "note" } }))
         assert.same({ { 2 } }, { table.unpack(db:query(([[SELECT id FROM "on %s" WHERE note = '']]):format(kind))) })
-        assert.same({}, standin:log().state.stages)
+        assert.same({ { "ok" }, {} }, { standin:outcomes("^COPY"), standin:log().state.stages })
       end)
     end
 
-    it("drops its stage after a refused upload, a failed COPY and Ctrl-C", function()
+    it("drops its stage after a failed upload, a failed COPY and Ctrl-C", function()
       local db, _ <close> = open()
       db:execute("CREATE TABLE doomed (id DATE, note TEXT)")
-      standin:fault({ match = "^PUT /stages", status = 403 })
-      assert.equal("permission", failure(db.load, db, "doomed", three).class)
+      standin:fault({ match = "^PUT /stages", status = 503, headers = { ["Retry-After"] = "3600" } })
+      assert.equal("connection", failure(db.load, db, "doomed", three).class)
       assert.equal("data", failure(db.load, db, "doomed", three).class)
-      standin:control({ settings = { encrypt = true } })
-      assert.equal("unsupported", failure(db.load, db, "doomed", three).class)
-      standin:control({ reset = true, settings = { encrypt = false } })
-      local scenario = [[return { queries = { { id = "a", sql = "SELECT 1" } },
-        setup = function(db) db:load("doomed", function(n) if n == 1 then return "2020-01-01", "x" end end) end }]]
-      direct.interrupt(standin, platform(), scenario, "COPY")
+      assert.same({}, standin:outcomes("INSERT"))
+      standin:control({ reset = true })
+      direct.interrupt(standin, platform(), warehouse.loading("doomed"), "COPY")
       assert.same({ { "cancelled" }, {} }, { standin:outcomes("COPY"), standin:log().state.stages })
+    end)
+
+    it("repeats PUT under one requestId, and says that its time includes that", function()
+      local faults = { { match = "PUT 'file", status = 503, after = true }, { match = "PUT 'file", status = 408 } }
+      faults[3] = { match = "^PUT /stages", status = 503 }
+      warehouse.remarks_on_upload_retries(standin, platform(), faults)
+      assert.same({ 3, { "ok" } }, { #standin:requests("PUT 'file"), standin:outcomes("^PUT") })
+    end)
+
+    for what, order in pairs({
+      ["CREATE STAGE is refused"] = { settings = { denied = json.array({ "^CREATE TEMPORARY STAGE" }) } },
+      ["PUT is refused"] = { settings = { denied = json.array({ "^PUT" }) } },
+      ["the store refuses"] = { faults = json.array({ { match = "^PUT /stages", status = 403, count = 2 } }) },
+      ["the stage wants encrypted files"] = { settings = { encrypt = true } },
+    }) do
+      it("goes by INSERT, and says so once, when " .. what, function()
+        standin:control(order)
+        local result = warehouse.script(
+          0,
+          platform(),
+          [[db:execute("CREATE OR REPLACE TABLE inserted (id INTEGER, note TEXT, body BINARY)")
+          local chunks = { '1,"a\\b",\n', '2,"",\n3,,\n' }
+          say(db:load("inserted", { next = function() return table.remove(chunks, 1) end }))
+          say(db:load("inserted", function(n) if n == 1 then return 4, "it's", benchbox.bytes("\0") end end))
+          say(db:value("SELECT sum(id) FROM inserted WHERE note IN (?, '') OR body = X'00'", "a\\b"))]]
+        )
+        assert.same({ 3, 1, 7 }, result.said)
+        assert.equal(1, select(2, result.stderr:gsub("loading by INSERT", "")))
+        assert.is_true(result.bundle.phases.data_loading.by_insert)
+        assert.matches("Data .*by INSERT in place of a bulk load", result.stderr)
+        assert.same({ {}, {} }, { standin:outcomes("^COPY"), standin:log().state.stages })
+      end)
+    end
+
+    it("loses no row that it had not yet read when PUT was refused", function()
+      local db, _ <close> = open()
+      db:execute("CREATE TABLE resumed (id INTEGER)")
+      standin:control({ settings = { denied = json.array({ "^PUT" }) } })
+      local staging = require("benchbox.service").staging
+      local parts = staging.parts
+      finally(function() staging.parts = parts end)
+      function staging.parts(source, format) return parts(source, tables.merge(format, { max_bytes = 4 })) end
+      local chunks = { "1\n", "2\n", "3\n", "4\n", "5\n", "6\n" }
+      assert.equal(6, db:load("resumed", { next = function() return table.remove(chunks, 1) end }))
+      assert.same({ 21, { "denied" } }, { db:value("SELECT sum(id) FROM resumed"), standin:outcomes("^PUT") })
     end)
 
     it("does not commit the transaction that it is in", function()
@@ -371,6 +412,10 @@ describe("Snowflake #cloud", function()
 end)
 
 describe("Snowflake's host", function()
+  local function resolve(options)
+    return part("adapters/snowflake", "config").resolve(tables.merge(options, { user = "marzipan" }))
+  end
+
   it("follows from the account, however that is written", function()
     for host, options in pairs({
       ["my-org-acct"] = { account = "my_org-acct" },
@@ -378,9 +423,22 @@ describe("Snowflake's host", function()
       ["xy2.eu-west-1"] = { account = "xy2", region = "eu-west-1" },
       ["xy3"] = { account = "xy3", region = "us-west-2" },
     }) do
-      options.user = "marzipan"
-      assert.equal(host .. ".snowflakecomputing.com", part("adapters/snowflake", "config").resolve(options).host)
+      assert.equal(host .. ".snowflakecomputing.com", resolve(options).host)
     end
+  end)
+
+  it("is under .cn for a region in China", function()
+    for _, options in ipairs({
+      { account = "xy4", region = "cn-north-1" },
+      { account = "https://xy4.cn-north-1.snowflakecomputing.cn" },
+    }) do
+      assert.equal("xy4.cn-north-1.snowflakecomputing.cn", resolve(options).host)
+    end
+  end)
+
+  it("keeps the suffix of a global URL, which the account's name loses", function()
+    local options = resolve({ account = "my-acct-k3j9.global" })
+    assert.same({ "my-acct-k3j9.global.snowflakecomputing.com", "my-acct" }, { options.host, options.account })
   end)
 end)
 

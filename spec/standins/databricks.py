@@ -2,6 +2,8 @@
 
 Settings: `token`, `client_id`, `client_secret`, `warehouse_id`, `warehouse_name`, `user`, `catalog`, `schema`, `volume`,
 `serverless`, `token_seconds`, `inline_bytes`, and `wait_scale`, by which every wait_timeout is multiplied.
+With `workspace_id` and `account_id` it is a host that serves several workspaces. `rejected` is a pattern of statements
+that fail before they have an id. Without `sql_state`, only a failure's message has that, as in the JDBC driver's recordings.
 """
 
 import base64
@@ -40,6 +42,10 @@ TOO_LARGE = "Inline byte limit exceeded. Please execute the statement with dispo
 
 def refuse(status, message):
     return Reply(status, {"error_code": CODES.get(status, "TEMPORARILY_UNAVAILABLE"), "message": message})
+
+
+def failed(message, **more):
+    return {"status": {"state": "FAILED", "error": {"error_code": "BAD_REQUEST", "message": message}, **more}}
 
 
 def cell(value):
@@ -81,8 +87,26 @@ class Databricks(StandIn):
         self.given.append("made-" + secrets.token_urlsafe(24))
         return self.given[-1]
 
-    @route("POST", "/oidc/v1/token")
-    def sign_in(self, request):
+    def oidc_path(self):
+        return f"/oidc/accounts/{self.settings['account_id']}" if self.settings.get("workspace_id") else "/oidc"
+
+    @route("GET", "/.well-known/databricks-config")
+    def host_metadata(self, request):
+        if not self.settings.get("workspace_id"):
+            return self.refusal(404)
+        root = f"http://{request.headers['Host']}/oidc/accounts/{{account_id}}"
+        return {"oidc_endpoint": root, "account_id": self.settings["account_id"]}
+
+    @route("GET", "(/oidc.*)/.well-known/oauth-authorization-server")
+    def oauth_metadata(self, request, root):
+        if root != self.oidc_path():
+            return self.refusal(404)
+        return {"token_endpoint": f"http://{request.headers['Host']}{root}/v1/token"}
+
+    @route("POST", "(/oidc.*)/v1/token")
+    def sign_in(self, request, root):
+        if root != self.oidc_path():
+            return self.refusal(404)
         pair = base64.b64encode(f"{self.settings['client_id']}:{self.settings['client_secret']}".encode()).decode()
         if request.headers["Authorization"] != f"Basic {pair}":
             return Reply(401, {"error": "invalid_client", "error_description": "Client authentication failed"})
@@ -93,6 +117,9 @@ class Databricks(StandIn):
         return {"access_token": token, "token_type": "Bearer", "expires_in": seconds}
 
     def verify(self, request, warehouse_id=None):
+        named = {request.headers[name] for name in ("X-Databricks-Workspace-Id", "X-Databricks-Org-Id")} - {None}
+        if self.settings.get("workspace_id") and named != {self.settings["workspace_id"]}:
+            raise Reply(303, headers={"Location": "/login.html"})
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme != "Bearer" or token != self.settings["token"] and self.tokens.get(token, 0) < time.time():
             raise refuse(403, "Invalid access token.")
@@ -147,7 +174,9 @@ class Databricks(StandIn):
             return refuse(400, "Only one of session_id and catalog or schema may be set.")
         session = self.sessions.get(body["session_id"]) if "session_id" in body else self.new_session(body)
         if not session:
-            return refuse(404, f"Session {body['session_id']} was not found.")
+            return refuse(400, f"Invalid SessionHandle: SessionHandle [{body['session_id']}]")
+        if self.settings.get("rejected") and re.search(self.settings["rejected"], body["statement"]):
+            return failed("The statement was rejected.")
         job = session.start(body["statement"], lambda sql: self.execute(session, sql, body.get("parameters", [])))
         key, job.inline = (
             str(uuid.uuid4()),
@@ -174,13 +203,12 @@ class Databricks(StandIn):
         if not job.done.is_set() or job.outcome() == "cancelled":
             return answer | {"status": {"state": "CANCELED" if job.error else "RUNNING"}}
         if job.error:
-            error = {"error_code": "BAD_REQUEST", "message": job.error.message}
-            return answer | {"status": {"state": "FAILED", "error": error, "sql_state": STATES.get(job.error.kind)}}
+            state = STATES.get(job.error.kind, "XX000")
+            field = {"sql_state": state} if self.settings.get("sql_state") else {}
+            return answer | failed(f"{job.error.message} SQLSTATE: {state}", **field)
         rows, size = [[cell(value) for value in row] for row in job.result.rows], self.page_rows
         if job.inline and len(json.dumps(rows)) > self.settings.get("inline_bytes", 25 << 20):
-            return answer | {
-                "status": {"state": "FAILED", "error": {"error_code": "BAD_REQUEST", "message": TOO_LARGE}}
-            }
+            return answer | failed(TOO_LARGE)
         job.pages = [rows[start : start + size] for start in range(0, len(rows), size)]
         columns = [describe(position, *column) for position, column in enumerate(job.result.columns)]
         schema = {"column_count": len(columns)} | ({"columns": columns} if columns else {})

@@ -1,7 +1,8 @@
 """Snowflake's session protocol, as its Go and Python drivers speak it, and the three kinds of stage storage.
 
 Settings: `account`, `locator`, `user`, `password`, `token`, `oauth_token`, `database`, `schema`, `warehouse`, `role`,
-`region`, `stage` (S3, AZURE, GCS or GCS_LINK), `token_seconds`, `wait_seconds`, and `denied`, patterns of statements.
+`region`, `stage` (S3, AZURE, GCS or GCS_LINK), `token_seconds`, `wait_seconds`, `denied`, patterns of statements,
+and `early_aborts`, how many aborts of each statement come before it counts as executing.
 It leaves the user's key in its folder as key.p8 and locked.p8, and the stores' certificate as ca.pem.
 """
 
@@ -28,7 +29,7 @@ from snowflake_sql import Session, cell, describe
 from standin import Reply, Server, StandIn, route, serve
 
 PEM, PKCS8 = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-BUCKET, STORAGE_ACCOUNT = "sfc-stage-7q2x", "sfcstore7q2x"
+BUCKET, STORAGE_ACCOUNT, SERVICE = "sfc-stage-7q2x", "sfcstore7q2x", "service-7q2x"
 ERRORS = {
     "syntax": ("001003", "42000"),
     "missing_table": ("002003", "42S02"),
@@ -142,7 +143,8 @@ class Snowflake(StandIn):
         data, settings = request.json()["data"], self.settings
         if not (data["CLIENT_APP_ID"] and data["CLIENT_APP_VERSION"] and request.headers["User-Agent"]):
             return self.refusal(400)
-        named = (data["ACCOUNT_NAME"].lower(), data["LOGIN_NAME"].lower()) == (settings["account"], settings["user"])
+        user = data.get("LOGIN_NAME", settings["user"] if "TOKEN" in data else "")
+        named = (data["ACCOUNT_NAME"].lower(), user.lower()) == (settings["account"], settings["user"])
         if not (named and self.accepts(data)):
             return failure("390100", "Incorrect username or password was specified.", {"nextAction": "RETRY_LOGIN"})
         if request.query.get("roleName", settings["role"]).upper() != settings["role"]:
@@ -150,7 +152,8 @@ class Snowflake(StandIn):
         token, master, seconds = self.grant(Session(self, {"USE_CACHED_RESULT": True, **data["SESSION_PARAMETERS"]}))
         place = {f"{kind}Name": settings[kind] for kind in ("database", "schema", "warehouse", "role")}
         tokens = {"token": token, "masterToken": master, "validityInSeconds": seconds}
-        return success({**tokens, "serverVersion": "9.40.1", "sessionInfo": place, "parameters": []})
+        parameters = [{"name": "SERVICE_NAME", "value": SERVICE}]
+        return success({**tokens, "serverVersion": "9.40.1", "sessionInfo": place, "parameters": parameters})
 
     def token_of(self, request):
         found = re.fullmatch(r'Snowflake Token="(.+)"', request.headers.get("Authorization", ""))
@@ -184,10 +187,16 @@ class Snowflake(StandIn):
     @route("POST", "/queries/v1/query-request")
     def query(self, request):
         session, body, key = self.session_of(request), request.json(), str(uuid.UUID(request.query["requestId"]))
-        accept = "application/json" if body["sqlText"].startswith("PUT") else "application/snowflake"
-        if request.headers["Accept"] != accept or body["sequenceId"] < 1 or "request_guid" not in request.query:
+        routed = request.headers["X-Snowflake-Service"] == SERVICE
+        if not routed or body["sequenceId"] < 1 or "request_guid" not in request.query:
             return self.refusal(400)
-        if key not in session.jobs or "retryCount" not in request.query:
+        is_transfer = re.match(r"(/\*.*\*/|\s)*(put|get)\s", body["sqlText"], re.IGNORECASE)
+        if is_transfer and request.headers["Accept"] != "application/json":
+            message = "Unsupported feature 'unsupported_requested_format:snowflake'."
+            return failure("000002", message, {"sqlState": "0A000"})
+        if not is_transfer and request.headers["Accept"] != "application/snowflake":
+            return self.refusal(400)
+        if key not in session.jobs or not request.query.keys() >= {"retryCount", "clientStartTime"}:
             session.jobs[key] = session.engine.start(
                 body["sqlText"], lambda sql: session.execute(sql, body.get("bindings"))
             )
@@ -200,11 +209,11 @@ class Snowflake(StandIn):
     @route("POST", "/queries/v1/abort-request")
     def abort(self, request):
         job = self.session_of(request).jobs.get(request.json()["requestId"])
-        return (
-            success(None)
-            if job and job.cancel()
-            else failure("000605", "Identified SQL statement is not currently executing.")
-        )
+        if job:
+            job.aborts = getattr(job, "aborts", 0) + 1
+        if job and job.aborts > self.settings.get("early_aborts", 0) and job.cancel():
+            return success(None)
+        return failure("000605", "Identified SQL statement is not currently executing.")
 
     def outcome(self, session, key):
         job = session.jobs[key]

@@ -12,6 +12,7 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from engine import Result, SqlError, parse, typed
 
 EPOCH = datetime.date(1970, 1, 1)
+DOUBLE_DIGITS = 10  # The Go driver's manual says that JSON rounds them, but not to how many.
 BOUND = {"FIXED": "BIGINT", "REAL": "DOUBLE", "TEXT": "VARCHAR", "BOOLEAN": "BOOLEAN"}
 TYPES = {"DOUBLE": "real", "FLOAT": "real", "BOOLEAN": "boolean", "DATE": "date", "TIMESTAMP": "timestamp_ntz"}
 STATEMENT_TYPES = {
@@ -41,6 +42,8 @@ def describe(name, kind):
 def cell(value):
     if isinstance(value, bool):
         return str(int(value))
+    if isinstance(value, float):
+        return f"{value:.{DOUBLE_DIGITS}g}"
     if isinstance(value, datetime.datetime):
         micros = calendar.timegm(value.timetuple()) * 10**6 + value.microsecond
         return f"{'-' * (micros < 0)}{abs(micros) // 10**6}.{abs(micros) % 10**6:06}000"
