@@ -8,7 +8,7 @@ clouds.LOCATION = "GET /metadata/instance/compute/location?api-version=2021-02-0
 clouds.TASK = "GET /v4/task-id/task"
 
 ---Nothing listens there: the override must replace its host.
-clouds.TASK_URI = "http://127.0.0.1:1/v4/task-id"
+local TASK_URI = "http://127.0.0.1:1/v4/task-id"
 
 ---It stands for every identifier in a reply.
 clouds.ACCOUNT = "774411228855"
@@ -69,7 +69,7 @@ function clouds.variables(site, more)
   local variables = {
     BENCHBOX_IMDS_ENDPOINT = site.url,
     AWS_EC2_METADATA_DISABLED = "false",
-    ECS_CONTAINER_METADATA_URI_V4 = clouds.TASK_URI,
+    ECS_CONTAINER_METADATA_URI_V4 = TASK_URI,
   }
   for name, value in pairs(more or {}) do
     variables[name] = value

@@ -5,7 +5,7 @@ local shell = require("spec.support.shell")
 local sysbench = {}
 
 ---@return string options sysbench's, for a database of postgres.lua or mysql.lua.
-function sysbench.connection(db)
+local function connection(db)
   local driver = db.server and "mysql" or "pgsql"
   local text = "--db-driver=@ --@-host=%s --@-port=%d --@-user=%s --@-password=%s --@-db=%s"
   return text:gsub("@", driver):format(db.host, db.port, db.user, db.password, db.name)
@@ -16,7 +16,7 @@ function sysbench.ours(dir, db, words, flags)
   os.remove(dir.path .. "/out.json")
   local result = dir:sh(
     ('"$BENCHBOX" sysbench %s %s -- %s'):format(
-      db and sysbench.connection(db) or "",
+      db and connection(db) or "",
       words,
       (words:find("run$") and "-o out.json " or "") .. (flags or "")
     )
@@ -25,7 +25,7 @@ function sysbench.ours(dir, db, words, flags)
   return result
 end
 
-function sysbench.real(dir, db, words) return dir:sh(("sysbench %s %s"):format(sysbench.connection(db), words)) end
+function sysbench.real(dir, db, words) return dir:sh(("sysbench %s %s"):format(connection(db), words)) end
 
 function sysbench.metric(result, name)
   for _, metric in ipairs(result.bundle.summary.metrics) do

@@ -34,7 +34,7 @@ function submission.weigh(file, report, strict)
   for _, warning in ipairs(reader.describe(file, report.warnings)) do
     terminal.report("warning", warning)
   end
-  if strict then return table.move(findings, 1, #findings, #refusals + 1, refusals) end
+  if strict then return tables.append(refusals, findings) end
   for _, finding in ipairs(findings) do
     terminal.report("warning", finding)
   end

@@ -5,7 +5,7 @@ local shell = require("spec.support.shell")
 
 local podman = {}
 
-podman.IMAGE = "registry.corp.example/team/database:1"
+local IMAGE = "registry.corp.example/team/database:1"
 
 -- The image holds only links into /usr, which each container mounts.
 local MAKE_IMAGE = [[set -e
@@ -28,7 +28,7 @@ local function succeed(self, script)
 end
 
 ---Gives the container's id. Both arguments are shell words.
-function Podman:run(options, command) return succeed(self, RUN:format(self.command, options, podman.IMAGE, command)) end
+function Podman:run(options, command) return succeed(self, RUN:format(self.command, options, IMAGE, command)) end
 
 function Podman:remove_containers() succeed(self, self.command .. " rm --all --force --time 1") end
 
@@ -44,7 +44,7 @@ function podman.start()
   local command = "podman --runtime runc --storage-driver vfs --cgroup-manager cgroupfs --events-backend none "
     .. "--root @/storage --runroot @/run --tmpdir @/tmp --network-config-dir @/networks"
   self.command = command:gsub("@", shell.quote(self.folder.path))
-  succeed(self, MAKE_IMAGE:format(self.command, podman.IMAGE))
+  succeed(self, MAKE_IMAGE:format(self.command, IMAGE))
   local socket = self.folder.path .. "/socket"
   self.docker_host = "unix://" .. socket
   local serve = ("exec %s system service --time 0 %s"):format(self.command, shell.quote(self.docker_host))

@@ -7,19 +7,16 @@ local function searched(keeps_up)
   search.run(side, function(stage)
     table.insert(rates, stage.groups[1].rate)
     local missed = not keeps_up(rates[#rates], #rates)
-    table.insert(
-      side.stages,
-      {
-        requests = 1,
-        failed = 0,
-        failures = {},
-        duration_ms = 10000,
-        drain_ms = 0,
-        queries = {},
-        client = {},
-        rate = { missed = missed },
-      }
-    )
+    table.insert(side.stages, {
+      requests = 1,
+      failed = 0,
+      failures = {},
+      duration_ms = 10000,
+      drain_ms = 0,
+      queries = {},
+      client = {},
+      rate = { missed = missed },
+    })
     return true
   end)
   return side.stages[#side.stages].metrics[1].value, rates, side.search
