@@ -12,6 +12,15 @@ local function variables(major)
   return { BENCHBOX_DUCKDB_LIBRARY = library(major), BENCHBOX_DUCKDB_INSTALL_EXTENSIONS = "false" }
 end
 
+---A copy that does not export the functions that match, whose names end in "ng". "oF" has the same GNU hash, so the
+---library still finds them itself.
+local function library_without(major, pattern, folder)
+  local copy = folder.path .. "/libduckdb.so"
+  local command = [[LC_ALL=C sed -z 's/^\(%s\)ng$/\1oF/' "$ORIGINAL" >"$COPY" && ! cmp -s "$ORIGINAL" "$COPY"]]
+  assert.equal(0, folder:sh(command:format(pattern:sub(1, -3)), { ORIGINAL = library(major), COPY = copy }).status)
+  return copy
+end
+
 local function first_row(db, sql, ...)
   local first
   local count, problem = db:execute(sql, table.pack(...), function(row) first = first or row end)
@@ -136,7 +145,7 @@ for major, platform in ipairs({ "duckdb", "duckdb:checks.db" }) do
       assert.same({ "idle", "idle" }, { one:state(), two:state() })
     end)
 
-    it("streams a 1 GB result in under 300 MB", function()
+    it("streams a 1 GB result in under 300 MB, with no duckdb_execute_prepared_streaming", function()
       local folder <close> = shell.folder()
       folder:write(
         "big.lua",
@@ -144,11 +153,30 @@ for major, platform in ipairs({ "duckdb", "duckdb:checks.db" }) do
           teardown = function() print(io.open("/proc/self/status"):read("a"):match("VmHWM:%s*%d+")) end }]]
       )
       local words = { "big.lua", "-p", "duckdb", "--platform-option", "threads=2", "--warmup", "0", "-o", "-" }
-      local result = folder:benchbox({ "--iterations", "1", table.unpack(words) }, variables(major))
+      local env = variables(major)
+      env.BENCHBOX_DUCKDB_LIBRARY = library_without(major, "duckdb_execute_prepared_streaming", folder)
+      local result = folder:benchbox({ "--iterations", "1", table.unpack(words) }, env)
+      assert.message(result.stderr).equal(0, result.status)
       assert.equal(1000000, json.decode(result.stdout).queries[1].rows)
       if not os.getenv("BENCHBOX_SANITIZE") then
         assert.is_true(tonumber(result.stderr:match("VmHWM:%s*(%d+)")) < 300000)
       end
+    end)
+
+    it("counts, fails and times out alike on a library that cannot stream", function()
+      local folder <close> = shell.folder()
+      local path = library_without(major, "duckdb_[a-z_]*_streaming", folder)
+      local db <close> = assert(connection.open("duckdb", { library = path, autoinstall_known_extensions = "false" }))
+      assert.equal(100000, db:execute("SELECT * FROM range(?)", { 100000 }))
+      local late, seen = "SELECT CAST(if(i < 3000000, '1', 'x') AS INTEGER) FROM range(3000001) t(i)", 0
+      assert.same({ "data", 0 }, { select(2, db:execute(late, nil, function() seen = seen + 1 end)).class, seen })
+      local endless = "SELECT sum(hash(i)) FROM range(1000000000000000) t(i)"
+      assert.equal("timeout", select(2, clock.within(0.1, db.execute, db, endless)).class)
+      assert(db:execute("BEGIN"))
+      assert.error_matches(function()
+        db:execute("SELECT * FROM range(5000)", nil, function() error("enough") end)
+      end, "enough")
+      assert.same({ { 1 }, "transaction" }, { first_row(db, "SELECT 1"), db:state() })
     end)
 
     it("loads many lines of quoted line breaks, lone NULLs and a long value; and nothing of a bad load", function()

@@ -62,11 +62,10 @@ static int64_t first_integer(const bb_duckdb *duck, duck_result *result) {
 
 static bool read_rows(embedded *self, duck_result *result, bb_request *request, bb_error *error) {
     const bb_duckdb *duck = self->watch.duck;
-    bool streams = duck->result_is_streaming(*result);
     bool taken = !request->sink || bb_duckdb_deliver_columns(duck, result, request->sink, error);
     while (true) {
         /* Only an interrupt ends the work, and the transaction, of a stream that is not read to its end. */
-        if (!taken && streams) duck->interrupt(self->watch.connection);
+        if (!taken) duck->interrupt(self->watch.connection);
         duck_chunk chunk = duck->fetch_chunk(*result);
         if (!chunk) break;
         request->rows += (int64_t)duck->data_chunk_get_size(chunk);
@@ -76,7 +75,7 @@ static bool read_rows(embedded *self, duck_result *result, bb_request *request, 
     if (!taken) return false;
     /* A stream that was cut short ends just as a whole one does. */
     const char *message = duck->result_error(result);
-    return !(message || (streams && self->watch.gave_up != BB_READY)) || fail(self, message, error);
+    return (!message && self->watch.gave_up == BB_READY) || fail(self, message, error);
 }
 
 static int bind_value(const bb_duckdb *duck, duck_statement statement, uint64_t position, const bb_value *value) {
@@ -92,6 +91,15 @@ static int bind_value(const bb_duckdb *duck, duck_statement statement, uint64_t 
     }
 }
 
+static bool start(embedded *self, duck_statement statement, duck_result *result, bb_error *error) {
+    const bb_duckdb *duck = self->watch.duck;
+    duck_pending pending = NULL;
+    bool ok = duck->pending_prepared(statement, &pending) == 0 || fail(self, duck->pending_error(pending), error);
+    ok = ok && (duck->execute_pending(pending, result) == 0 || fail(self, duck->result_error(result), error));
+    duck->destroy_pending(&pending);
+    return ok;
+}
+
 /* Binds from `*next_parameter` on, and reads the result to its end. */
 static bool run(embedded *self, duck_statement statement, bb_request *request, int *next_parameter, bb_error *error) {
     const bb_duckdb *duck = self->watch.duck;
@@ -103,12 +111,10 @@ static bool run(embedded *self, duck_statement statement, bb_request *request, i
             return bb_fail(error, "data", "parameter %d cannot be bound", *next_parameter);
 
     duck_result result = {0};
-    bool ok = duck->execute_prepared_streaming(statement, &result) == 0;
-    if (!ok)
-        fail(self, duck->result_error(&result), error);
-    else if (duck->result_return_type(result) == RETURNS_ROWS)
+    bool ok = start(self, statement, &result, error);
+    if (ok && duck->result_return_type(result) == RETURNS_ROWS)
         ok = read_rows(self, &result, request, error);
-    else if (duck->result_return_type(result) == RETURNS_CHANGE_COUNT)
+    else if (ok && duck->result_return_type(result) == RETURNS_CHANGE_COUNT)
         request->rows += first_integer(duck, &result);
     duck->destroy_result(&result);
     /* Outside a transaction only BEGIN succeeds, and inside one only COMMIT and ROLLBACK do. */

@@ -55,6 +55,9 @@ static library *add_library(void *handle, const char *path, bb_error *error) {
         }
         memcpy((char *)&added->functions + SYMBOLS[i].offset, &address, sizeof address);
     }
+    /* Every way to stream in this interface is deprecated. A library that has none holds each result whole. */
+    void *streaming = dlsym(handle, "duckdb_pending_prepared_streaming");
+    if (streaming) memcpy(&added->functions.pending_prepared, &streaming, sizeof streaming);
     added->functions.databases = added->functions.create_instance_cache();
     added->functions.number = number;
     added->handle = handle;

@@ -11,6 +11,7 @@ typedef struct duck_config *duck_config;
 typedef struct duck_connection *duck_connection;
 typedef struct duck_database *duck_database;
 typedef struct duck_function *duck_function;
+typedef struct duck_pending *duck_pending;
 typedef struct duck_script *duck_script;
 typedef struct duck_statement *duck_statement;
 typedef struct duck_type *duck_type;
@@ -68,10 +69,12 @@ typedef struct {
     F(int, bind_double, duck_statement, uint64_t, double)                                                              \
     F(int, bind_varchar_length, duck_statement, uint64_t, const char *, uint64_t)                                      \
     F(int, bind_blob, duck_statement, uint64_t, const void *, uint64_t)                                                \
-    F(int, execute_prepared_streaming, duck_statement, duck_result *)                                                  \
+    F(int, pending_prepared, duck_statement, duck_pending *)                                                           \
+    F(const char *, pending_error, duck_pending)                                                                       \
+    F(int, execute_pending, duck_pending, duck_result *)                                                               \
+    F(void, destroy_pending, duck_pending *)                                                                           \
     F(const char *, result_error, duck_result *)                                                                       \
     F(int, result_return_type, duck_result)                                                                            \
-    F(bool, result_is_streaming, duck_result)                                                                          \
     F(void, destroy_result, duck_result *)                                                                             \
     F(uint64_t, column_count, duck_result *)                                                                           \
     F(const char *, column_name, duck_result *, uint64_t)                                                              \
