@@ -22,6 +22,8 @@ local SETTINGS = {
   output_format_decimal_trailing_zeros = "1",
   output_format_json_quote_denormals = "1", -- Otherwise NaN and infinity come as NULL.
 }
+---A balancer may cut a connection after 60 silent seconds. More often would pass the limits on a reply's headers.
+local PROGRESS_SETTINGS = { send_progress_in_http_headers = "1", http_headers_progress_interval_ms = "50000" }
 local LOAD_SETTINGS = { async_insert = "0", insert_deduplicate = "0", input_format_csv_detect_header = "0" }
 local SYSTEM_SETTINGS = {
   -- With the query cache on, reading a system table is otherwise an error.
@@ -105,6 +107,11 @@ local function judge(reply)
   message = message and message:gsub("%s*%d+ %w+\r\n__exception__.*", "") or reply.json and reply.json.exception
   if message then
     return service.failure(CLASSES[code] or "other", message, code), STILL_BUSY[code] and "refused" or nil
+  end
+  -- The status has gone out with the first progress header, so this alone may tell of a failure.
+  code = reply.headers["x-clickhouse-exception-code"]
+  if code then
+    return service.failure(CLASSES[code] or "other", "the statement failed with code " .. code, code), nil
   end
   if reply.status ~= 200 then return service.judge(reply) end
   if reply.json and reply.json.meta or reply.body == "" then return nil end
@@ -212,7 +219,8 @@ end
 ---Finds out which of the settings that we send this server knows, and lets this user change.
 ---@param connection benchbox.ClickHouse
 local function find_changeable(connection)
-  local known = benchbox.merge({ cloud_mode = true, readonly = true }, SETTINGS, LOAD_SETTINGS, SYSTEM_SETTINGS)
+  local facts = { cloud_mode = true, readonly = true }
+  local known = benchbox.merge(facts, SETTINGS, PROGRESS_SETTINGS, LOAD_SETTINGS, SYSTEM_SETTINGS)
   local ok, found = pcall(read_settings, connection, known)
   if not ok and found.code == CACHED_SYSTEM_TABLE then
     ok, found = pcall(read_settings, connection, known, { use_query_cache = "0" })
@@ -261,7 +269,9 @@ local function connect(options)
       ---@cast connection benchbox.ClickHouse
       connection.database, connection.changeable, connection.read_system = options.database, {}, read_system
       find_changeable(connection)
-      connection.settings = benchbox.merge(permitted(connection, SETTINGS), wanted)
+      -- At the server's own interval, of 100 ms, the headers would outgrow libcurl's limit within minutes.
+      local progress = connection.changeable.http_headers_progress_interval_ms and PROGRESS_SETTINGS or nil
+      connection.settings = benchbox.merge(permitted(connection, benchbox.merge(SETTINGS, progress)), wanted)
       -- Here, a mistake in the option is reported once, and not by every query.
       if next(wanted) then connection:query("SELECT 1") end
     end,
@@ -346,10 +356,11 @@ local function observe(db)
     compute.source = is_known and "observed" or "requested"
     compute.threads = tonumber((settings.max_threads or ""):match("[1-9]%d*")) -- It may be 'auto(8)'.
     compute.memory_limit = (settings.max_memory_usage or "0") ~= "0" and settings.max_memory_usage .. " B" or nil
-    local region, provider = cloud_of(db.options.host)
+    local region, provider = cloud_of(connection.in_cloud and db.options.host or "")
     return {
+      title = connection.in_cloud and "ClickHouse Cloud" or nil,
       version = try(db.value, db, "SELECT version()"),
-      runtime_type = (connection.in_cloud or region) and "managed_cloud" or nil,
+      runtime_type = connection.in_cloud and "managed_cloud" or nil,
       source = connection.in_cloud and "observed" or "inferred",
       cloud = { provider = provider, region = region, source = region and "inferred" },
       compute = benchbox.merge(compute, connection.in_cloud and try(cloud_size, connection) or nil),

@@ -91,6 +91,43 @@ describe("the ClickHouse adapter, against a stand-in,", function()
     assert.same({ cache_disabled = false, validated = true, source = "observed" }, compute.cache_control)
   end)
 
+  it("asks for progress only where it may also set how often", function()
+    for fixed, asks in pairs({ [0] = true, [1] = false }) do
+      local known =
+        { { "send_progress_in_http_headers", "0", 0 }, { "http_headers_progress_interval_ms", "100", fixed } }
+      connect({}, known):execute("OPTIMIZE TABLE t")
+      assert.equal(asks, site:lines()[1]:find("send_progress_in_http_headers=1") ~= nil)
+    end
+  end)
+
+  it("reads a reply after 16 hours' worth of progress headers", function()
+    local line = 'X-ClickHouse-Progress: {"read_rows":"9000000000000","read_bytes":"900000000000000",'
+      .. '"written_rows":"9000000000000","written_bytes":"900000000000000","total_rows_to_read":"9000000000000",'
+      .. '"elapsed_ns":"57600000000000","memory_usage":"90000000000"}\r\n'
+    local body = "HTTP/1.1 200 OK\r\n%sContent-Length: %d\r\n\r\n%s]}"
+    local db = connect({ raw = true, body = body:format(line:rep(16 * 3600 // 50), #BEGUN + 2, BEGUN) })
+    assert.equal(2, db:execute("SELECT n FROM t"))
+  end)
+
+  it("fails a write that fails, or is cut off, after a progress header", function()
+    local begun = 'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nX-ClickHouse-Progress: {"read_rows":"1"}\r\n'
+    local failed = begun .. 'X-ClickHouse-Summary: {"written_rows":"1"}\r\nX-ClickHouse-Exception-Code: 241\r\n\r\n'
+    for body, class in pairs({
+      [begun] = "connection",
+      [failed .. "0\r\n\r\n"] = "resource",
+      [("%s%x\r\n%s\r\n0\r\n\r\n"):format(failed, #OOM, OOM)] = "resource",
+    }) do
+      assert.equal(class, select(2, connect({ raw = true, body = body }):try("INSERT INTO t SELECT 1")).class)
+    end
+  end)
+
+  it("does not take a server for Cloud by its host's name", function()
+    site:answer(settings_reply({ { "cloud_mode", "0", 0 } }))
+    local db = assert(adapter.connect("clickhouse://x.eu-west-1.aws.clickhouse.cloud?endpoint=" .. site.url))
+    local seen = db.adapter.observe(db)
+    assert.same({ {} }, { seen.cloud, seen.title, seen.runtime_type })
+  end)
+
   it("records the cache as only requested when the server will not say", function()
     local db = connect({ status = 403, body = "Code: 497. DB::Exception: Not enough privileges." })
     local observation = db.adapter.observe(db)
@@ -113,6 +150,7 @@ describe("the ClickHouse adapter, against a stand-in,", function()
     assert.message(result.output).equal(0, result.status)
     local runtime, where = result.bundle.environment.platform_runtime, result.bundle.platform.cloud
     assert.same({ "managed_cloud", "observed" }, { runtime.runtime_type, runtime.source })
+    assert.equal("ClickHouse Cloud", result.bundle.platform.name)
     assert.same({ "aws", "eu-west-1", "inferred" }, { where.provider, where.region, where.source })
     assert.not_matches("k7x2mq9", job.dir:read("out.json"))
   end)

@@ -46,6 +46,16 @@ local function behaves(running)
     assert.not_equal("1234", other:value(read, "max_block_size"))
   end)
 
+  it("has the server send progress every 50 s, in a session too", function()
+    local db = connect()
+    local read =
+      "SELECT value FROM system.settings WHERE name LIKE '%http_headers%' AND name LIKE '%progress%' ORDER BY name"
+    local function values() return require("benchbox.platform.dialect").first_column(db:query(read)) end
+    assert.same({ "50000", "1" }, values())
+    db:execute("SET max_block_size = 1234")
+    assert.same({ "50000", "1" }, values())
+  end)
+
   it("stops a statement on the server when it times out, and keeps the session", function()
     local db = connect()
     db:execute("SET max_block_size = 1234")
@@ -235,6 +245,14 @@ describe("a ClickHouse user's own defaults #clickhouse", function()
   it("have it recorded as on where it is not", function()
     local compute = compute_of(clickhouse.start_engine("use_query_cache = 1, readonly = 1"))
     assert.same({ true, "observed" }, { compute.result_cache_enabled, compute.source })
+  end)
+
+  it("name the platform ClickHouse Cloud where they have its cloud_mode", function()
+    for profile, name in pairs({ ["cloud_mode = 1"] = "ClickHouse Cloud", ["cloud_mode = 0"] = "ClickHouse" }) do
+      local running = clickhouse.start_engine(profile)
+      local _ <close> = setmetatable({}, { __close = running.close })
+      assert.equal(name, run.passing("link", { "-p", running.url, "--iterations", "1" }).platform.name)
+    end
   end)
 
   it("may be read-only, on the old server and the new engine", function()
