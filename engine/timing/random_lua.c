@@ -294,7 +294,14 @@ typedef struct counter {
 } counter;
 
 static int take_from_counter(lua_State *L) {
-    return lua_pushinteger(L, atomic_fetch_add(&((counter *)lua_touserdata(L, lua_upvalueindex(1)))->taken, 1)), 1;
+    counter *from = lua_touserdata(L, lua_upvalueindex(1));
+    long long least = luaL_optinteger(L, 1, 0), most = luaL_optinteger(L, 2, LUA_MAXINTEGER);
+    long long next = atomic_load(&from->taken), given;
+    do {
+        given = next > least ? next : least;
+        if (given > most || given == LUA_MAXINTEGER) return luaL_pushfail(L), 1;
+    } while (!atomic_compare_exchange_weak(&from->taken, &next, given + 1));
+    return lua_pushinteger(L, given), 1;
 }
 
 static int random_counter(lua_State *L) {

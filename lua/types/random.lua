@@ -14,8 +14,10 @@ function random.distributions() end
 ---@return integer serial 0, 1, 2, ...: each is given once in the process.
 function random.next_serial() end
 
+---`take` gives 0, 1, 2, ...: each once for the name, in all threads together. It skips those below `least`, and gives
+---nil rather than one above `most`.
 ---@param name string
----@return fun(): integer take 0, 1, 2, ...: each is given once for the name, in all threads together.
+---@return fun(least?: integer, most?: integer): integer take
 function random.counter(name) end
 
 ---Generators with the same seed and another number draw the same values, but for their UUIDs.

@@ -26,6 +26,7 @@ local adapter = {}
 ---@class benchbox.ConnectContext
 ---@field id string The same for all connections that must see one database.
 ---@field shared boolean More than one connection will be made.
+---@field shards? integer How many clients share the test, and so an account's quotas.
 ---@field sources? table<string, string> Where each option came from, as in the bundle's `platform_option_sources`.
 
 ---What `benchbox conform` cannot work out from the dialect.

@@ -45,6 +45,7 @@ function Connector:connect()
   local context, was_deferred = self.run_spec.context, lazy_connection.is(self.session.connection)
   context = self.on and { id = context.id .. "-" .. self.on:gsub("%W", "_"), shared = true } or context
   context = tables.merge(context, { sources = (self.run_spec.targets[self.on] or self.run_spec.target).sources })
+  context.shards = self.run_spec.settings.shard.count
   local ok, problem = protect.call(self.session.open, self.session, context)
   if not ok then return false, problem end
   self.session.in_session_hook = true

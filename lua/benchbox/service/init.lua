@@ -1,6 +1,7 @@
 ---What platforms that speak HTTP have in common. An adapter describes its protocol, and gets a connection.
 ---In the protocol's functions a failure is raised, as a benchbox.Error; the connection returns it.
 local address = require("benchbox.environment.address")
+local budget = require("benchbox.service.budget")
 local channels = require("benchbox.service.channel")
 local clock = require("benchbox.clock")
 local crypto = require("benchbox.crypto")
@@ -216,6 +217,7 @@ service.class_of_state = replies.class_of_state
 service.judge = replies.judge
 service.failure = replies.failure
 service.pause = statements.pause
+service.budget = budget.new
 service.staging = staging
 service.ask_metadata = metadata.ask
 service.is_loopback = address.is_loopback

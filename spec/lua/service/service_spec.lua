@@ -20,6 +20,21 @@ describe("benchbox.service", function()
     assert.is_nil(service.seconds_until(nil))
   end)
 
+  it("shares a budget by its name, and gives no turn to a call that cannot wait for it", function()
+    local HOUR = 3600
+    local one, same = service.budget("spec", 1 / HOUR, 1), service.budget("spec", 1 / HOUR, 1)
+    assert.same({ 0, 0 }, { one(), service.budget("another", 1 / HOUR)() })
+    local ok, problem = clock.within(0.01, pcall, function() return same(), same() end)
+    assert.same({ false, "timeout" }, { ok, problem.class })
+    local began_ns, paced = clock.now_ns(), service.budget("paced", 200)
+    for _ = 1, 12 do
+      paced()
+    end
+    assert.is_true(clock.now_ns() - began_ns >= 50e6)
+    local take = require("benchbox.random").counter("turns")
+    assert.same({ 5, 6, false, 7 }, { take(5), take(5), take(0, 6) or false, take() })
+  end)
+
   it("takes no SQLSTATE in a reply for a lost connection or a timeout", function()
     for state, class in pairs({ ["42501"] = "permission", ["22012"] = "data", ["57P03"] = "other", ["57014"] = "other" }) do
       assert.equal(class, service.class_of_state(state))
