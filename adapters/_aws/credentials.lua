@@ -1,15 +1,23 @@
----Finds AWS keys where the AWS command line would, except that a metadata service is asked only by option.
+---Finds AWS keys. A metadata service is asked only by option, or at an address that a variable gives in full.
 local cjson = require("cjson")
 local clock = require("benchbox.clock")
+local config = require("_aws.config")
+local container = require("_aws.container")
 local errors = require("benchbox.errors")
 local fs = require("benchbox.fs")
 local privacy = require("benchbox.privacy")
 local process = require("benchbox.process")
+local replies = require("_aws.replies")
 local service = require("benchbox.service")
 
 local credentials = {}
 
 local REPLY_BYTES <const> = 64 << 10
+local NO_KEYS <const> = "no AWS keys: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; "
+  .. "for the machine's own role, give --platform-option aws_metadata=ec2 or ecs; for any other way to sign in, "
+  .. "use a profile that says: credential_process = aws configure export-credentials --profile NAME"
+
+local variable = config.variable
 
 ---@class benchbox.AwsKeys
 ---@field id string
@@ -20,42 +28,6 @@ local REPLY_BYTES <const> = 64 << 10
 ---@param format string
 ---@param ... any
 local function refuse(format, ...) errors.raise("permission", format, ...) end
-
----@param name string
----@return string?
-function credentials.variable(name) return (os.getenv(name) or ""):match(".+") end
-
-local variable = credentials.variable
-
----@param override string A variable that names the file.
----@param name string
----@return benchbox.IniSections
-local function read_shared(override, name)
-  local home = variable("HOME") or "/nonexistent"
-  local path = (variable(override) or ("~/.aws/" .. name)):gsub("^~%f[/]", function() return home end)
-  if not fs.stat(path) or path == "/dev/null" then return {} end
-  privacy.identifier("path", path)
-  local sections, message = fs.read_ini(path, "AWS " .. name .. " file")
-  return sections or error(errors.new("permission", tostring(message)))
-end
-
----The chosen profile's settings, from both shared files.
----@param options table
----@return table<string, string> settings
----@return string name
-function credentials.profile(options)
-  local named = options.aws_profile or variable("AWS_PROFILE") or variable("AWS_DEFAULT_PROFILE")
-  local name = named or "default"
-  if name ~= "default" then privacy.identifier("profile", name) end
-  local found = nil
-  for title, section in pairs(read_shared("AWS_CONFIG_FILE", "config")) do
-    local own = title:match('^profile%s+"(.*)"$') or title:match("^profile%s+(.*)$") or title:match("^default$")
-    if own == name then found = benchbox.merge(found, section) end
-  end
-  local keys = read_shared("AWS_SHARED_CREDENTIALS_FILE", "credentials")[name]
-  if named and not (found or keys) then refuse("AWS's config and credentials files have no profile '%s'", name) end
-  return benchbox.merge(found, keys), name
-end
 
 ---@param id any
 ---@param secret any
@@ -83,6 +55,7 @@ local function from_document(text, origin)
   local _, document = pcall(cjson.decode, text)
   if type(document) ~= "table" then refuse("%s did not give a JSON object", origin) end
   local keys = checked(document.AccessKeyId, document.SecretAccessKey, document.SessionToken or document.Token, origin)
+  replies.note_identifiers(document.RoleArn)
   keys.seconds = service.seconds_until(document.Expiration)
   return keys
 end
@@ -105,6 +78,67 @@ local function from_process(command)
   return from_document(output, "the AWS profile's credential_process")
 end
 
+---@param text string
+---@param origin string
+---@return string
+local function checked_token(text, origin)
+  local token = text:match("^%s*(.*%S)") or ""
+  privacy.secret(token)
+  if not token:find("^[ -~]+$") then refuse("%s must hold one line of plain text", origin) end
+  return token
+end
+
+---Read anew each time, as Kubernetes replaces the token before it expires.
+---@param path string
+---@param what string
+---@return string
+local function read_token(path, what)
+  privacy.identifier("path", path)
+  local text, message = fs.read_text(path, { what = what, limit = REPLY_BYTES })
+  return checked_token(text or error(errors.new("permission", tostring(message))), "the " .. what)
+end
+
+---@param options table
+---@param settings table<string, string?> Under the names that a profile has for them.
+---@return benchbox.AwsKeys
+local function from_web_identity(options, settings)
+  if not settings.role_arn then refuse("a web identity token needs AWS_ROLE_ARN, or the profile's role_arn") end
+  replies.note_identifiers(settings.role_arn)
+  local form = {
+    Action = "AssumeRoleWithWebIdentity",
+    Version = "2011-06-15",
+    RoleArn = settings.role_arn,
+    RoleSessionName = settings.role_session_name or ("benchbox-%d"):format(clock.unix_ns() // 1000000000),
+    WebIdentityToken = read_token(settings.web_identity_token_file --[[@as string]], "web identity token file"),
+  }
+  local sts <close> =
+    service.channel(options, { endpoint = config.endpoint("sts", config.region(options)), judge = replies.judge })
+  local body = sts:request({ form = form, repeatable = true, text = true, max_body = REPLY_BYTES }).body
+  local function element(name) return replies.elements(body, name)[1] end
+  replies.note_identifiers(element("Arn"))
+  local keys = checked(element("AccessKeyId"), element("SecretAccessKey"), element("SessionToken"), "STS")
+  keys.seconds = service.seconds_until(element("Expiration"))
+  return keys
+end
+
+---@return string? url Nil beside a relative one, which AWS's clients prefer.
+local function full_container_url()
+  if variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI") then return nil end
+  return variable("AWS_CONTAINER_CREDENTIALS_FULL_URI")
+end
+
+---@param given string
+---@return benchbox.AwsKeys
+local function from_container(given)
+  local url, message = container.locate(given, os.getenv("BENCHBOX_IMDS_ENDPOINT") ~= nil)
+  if not url then error(errors.new("permission", tostring(message))) end
+  local path, token = variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"), variable("AWS_CONTAINER_AUTHORIZATION_TOKEN")
+  token = path and read_token(path, "container's token file")
+    or token and checked_token(token, "AWS_CONTAINER_AUTHORIZATION_TOKEN")
+  local body = container.ask(url, { Accept = "application/json", Authorization = token or false })
+  return from_document(body, "AWS_CONTAINER_CREDENTIALS_FULL_URI")
+end
+
 ---@param kind "ec2"|"ecs"
 ---@return benchbox.AwsKeys
 local function from_metadata(kind)
@@ -112,6 +146,8 @@ local function from_metadata(kind)
     return service.ask_metadata(kind == "ecs" and "ecs" or "aws", method, path, headers).body
   end
   if kind == "ecs" then
+    local url = full_container_url()
+    if url then return from_container(url) end
     local path = (variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI") or ""):match("^/.*")
     if not path then refuse("aws_metadata=ecs needs AWS_CONTAINER_CREDENTIALS_RELATIVE_URI, which ECS sets") end
     privacy.secret(path)
@@ -127,9 +163,10 @@ local function from_metadata(kind)
 end
 
 ---@param options table
----@return benchbox.AwsKeys
+---@return benchbox.AwsKeys?
 local function from_profile(options)
-  local profile, name = credentials.profile(options)
+  local profile, name = config.profile(options)
+  if profile.web_identity_token_file then return from_web_identity(options, profile) end
   -- A profile with a role may have keys too, but they are for another identity than the one that it names.
   if profile.role_arn or profile.sso_session or profile.sso_start_url then
     refuse(
@@ -142,13 +179,20 @@ local function from_profile(options)
     local origin = ("the AWS profile '%s'"):format(name)
     return checked(profile.aws_access_key_id, profile.aws_secret_access_key, profile.aws_session_token, origin)
   end
-  if not profile.credential_process then
-    refuse(
-      "no AWS keys: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; "
-        .. "or, for the machine's own role, give --platform-option aws_metadata=ec2 or ecs"
-    )
-  end
-  return from_process(profile.credential_process)
+  return profile.credential_process and from_process(profile.credential_process) or nil
+end
+
+---The role that the variables of a pod or a container give it.
+---@param options table
+---@return benchbox.AwsKeys?
+local function from_workload(options)
+  local token_file, url = variable("AWS_WEB_IDENTITY_TOKEN_FILE"), full_container_url()
+  if not token_file then return url and from_container(url) or nil end
+  return from_web_identity(options, {
+    web_identity_token_file = token_file,
+    role_arn = variable("AWS_ROLE_ARN"),
+    role_session_name = variable("AWS_ROLE_SESSION_NAME"),
+  })
 end
 
 ---Looks anew each time, so that keys renewed in a file are found. The three parts always come from one place. Raises.
@@ -164,6 +208,8 @@ function credentials.find(options)
     return checked(id, secret, variable("AWS_SESSION_TOKEN"), "the environment")
   end
   return from_profile(options)
+    or not options.aws_profile and from_workload(options)
+    or error(errors.new("permission", NO_KEYS))
 end
 
 return credentials

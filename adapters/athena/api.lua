@@ -1,14 +1,20 @@
 ---Athena's protocol: start a query, poll until it ends, then read its pages.
 local aws = require("_aws")
+local clock = require("benchbox.clock")
 local crypto = require("benchbox.crypto")
 local evidence = require("_evidence")
 local json = require("benchbox.json")
+local random = require("benchbox.random")
 local service = require("benchbox.service")
 
 local athena = {}
 
 local PAGE_ROWS <const> = 1000
 local REUSE_MINUTES <const> = 60
+local NOTABLE_WAIT_SECONDS <const> = 0.1
+local NOTABLE_WAIT_SHARE <const> = 0.05
+local NO_LOCATION_ADVICE <const> = " Give --platform-option output_location=s3://BUCKET/PREFIX,"
+  .. " or set a result location on the workgroup."
 
 local KINDS = { boolean = "boolean", float = "float", real = "float", double = "float" }
 for _, name in ipairs({ "tinyint", "smallint", "integer", "bigint" }) do
@@ -61,7 +67,8 @@ end
 ---@param statement benchbox.Statement
 ---@param id string
 ---@param has_header boolean
-local function read_pages(statement, id, has_header)
+---@param wait_for_turn function
+local function read_pages(statement, id, has_header, wait_for_turn)
   local layout = { path = "ResultSet.Rows", columns = columns_of, skip = has_header and 1 or 0 }
   function layout.cells(row)
     local cells = {}
@@ -73,6 +80,7 @@ local function read_pages(statement, id, has_header)
   end
   local input = { QueryExecutionId = id, MaxResults = PAGE_ROWS }
   repeat
+    wait_for_turn()
     local page = statement:request(athena.action("GetQueryResults", input, { rows = layout })).json
     local changed = math.tointeger(service.dig(page, "UpdateCount")) or 0
     if changed > 0 then statement.row_count = changed end
@@ -80,12 +88,31 @@ local function read_pages(statement, id, has_header)
   until not input.NextToken
 end
 
+local count_warning = random.counter("athena's warning of slow polls")
+
+---@param waited number Seconds, for the turn of the poll that found the query ended.
+---@param since_ns integer
+local function warn_of_slow_polls(waited, since_ns)
+  local notable = math.max(NOTABLE_WAIT_SECONDS, (clock.now_ns() - since_ns) / 1e9 * NOTABLE_WAIT_SHARE)
+  if waited < notable or count_warning() > 0 then return end
+  benchbox.warn(
+    ("to keep within Athena's quota of calls, a poll waited %.0f ms, which counts as latency; "):format(waited * 1e3)
+      .. "use fewer connections, or raise the quota and the option calls_per_second"
+  )
+end
+
 ---@class benchbox.AthenaProtocol: benchbox.Protocol
+---@field output_location? string Sent with each query, in place of the workgroup's.
 ---@field last? table The QueryExecution that last succeeded.
 
 ---@param options table
+---@param shards integer
 ---@return benchbox.AthenaProtocol
-function athena.protocol(options)
+function athena.protocol(options, shards)
+  -- The quotas are the account's in one region. Saved-up polls would only make a timing depend on the one before.
+  local region, rate = aws.region(options), options.calls_per_second / shards
+  local wait_to_poll = service.budget("GetQueryExecution " .. region, rate)
+  local wait_to_read = service.budget("GetQueryResults " .. region, rate, math.ceil(rate))
   local signing, unrefused = aws.service(options, "athena"), 0
   local protocol =
     benchbox.merge(signing, { info = { database = options.database }, tally = evidence.tally({ "bytes_scanned" }) })
@@ -100,6 +127,9 @@ function athena.protocol(options)
     local problem, again = aws.judge(reply)
     -- A statement that does not parse is refused at once, and never becomes a query.
     if problem and reply.json and reply.json.AthenaErrorCode == "MALFORMED_QUERY" then problem.class = "syntax" end
+    if problem and problem.message:find("No output location", 1, true) then
+      problem.message = problem.message .. NO_LOCATION_ADVICE
+    end
     return problem, again
   end
 
@@ -111,7 +141,7 @@ function athena.protocol(options)
       ClientRequestToken = crypto.uuid(),
       WorkGroup = options.workgroup,
       QueryExecutionContext = { Catalog = options.catalog, Database = options.database },
-      ResultConfiguration = options.output_location and { OutputLocation = options.output_location },
+      ResultConfiguration = protocol.output_location and { OutputLocation = protocol.output_location },
       ResultReuseConfiguration = { ResultReuseByAgeConfiguration = reuse },
     })
     unrefused = 0
@@ -121,12 +151,15 @@ function athena.protocol(options)
       if id then connection:request(athena.action("StopQueryExecution", { QueryExecutionId = id })) end
     end
     protocol.tally:begin()
+    local began_ns = clock.now_ns()
     id = statement:request(start).json.QueryExecutionId
 
     local ask = athena.action("GetQueryExecution", { QueryExecutionId = id })
-    local execution, state
+    local execution, state, waited
     repeat
-      execution = service.dig(statement:poll(ask).json, "QueryExecution")
+      service.pause(began_ns)
+      waited = wait_to_poll()
+      execution = service.dig(statement:follow(ask).json, "QueryExecution")
       state = service.dig(execution, "Status", "State")
     until state ~= "QUEUED" and state ~= "RUNNING"
     statement.cancel = nil
@@ -138,7 +171,8 @@ function athena.protocol(options)
     end
     statement.server_ms = tonumber(service.dig(execution, "Statistics", "TotalExecutionTimeInMillis"))
     protocol.last = execution
-    read_pages(statement, id, execution.StatementType == "DML")
+    read_pages(statement, id, execution.StatementType == "DML", wait_to_read)
+    warn_of_slow_polls(waited, began_ns)
   end
 
   return protocol

@@ -1,6 +1,7 @@
 local athena = require("api")
 local aws = require("_aws")
 local dialect = require("benchbox.platform.dialect")
+local errors = require("benchbox.errors")
 local s3 = require("_aws.s3")
 local service = require("benchbox.service")
 local staged_tables = require("staged_tables")
@@ -11,10 +12,25 @@ local OPTIONS = service.options(benchbox.merge(aws.OPTIONS, {
   workgroup = { default = "primary", identifying = "workgroup", help = "Where the queries run." },
   catalog = { default = "AwsDataCatalog", identifying = "catalog", help = "For names that give none." },
   database = { default = "default", identifying = "database", help = "For names that give none." },
-  output_location = { identifying = "path", help = "s3://BUCKET/PREFIX for results, if the workgroup has none." },
-  staging_location = { identifying = "path", help = "s3://BUCKET/PREFIX for loading, and for built-in staged_tables." },
+  output_location = { identifying = "path", help = "s3://BUCKET/PREFIX for results, in place of the workgroup's." },
+  staging_location = {
+    identifying = "path",
+    help = "s3://BUCKET/PREFIX for tables, and for results with no other place.",
+  },
   result_cache = { default = false, help = "Whether results of the last hour may be reused." },
+  calls_per_second = { default = 80, help = "The most polls, and the most pages, of all connections and shards." },
 }))
+
+---@param options table
+---@param workgroup? table Its configuration, if we may read it.
+---@return string? location Nil leaves it to the workgroup.
+local function output_location(options, workgroup)
+  local own = service.text(service.dig(workgroup, "ResultConfiguration", "OutputLocation"))
+  aws.note_identifiers(own)
+  local has_none = workgroup and not own and not service.dig(workgroup, "ManagedQueryResultsConfiguration", "Enabled")
+  if options.output_location or not (has_none and options.staging_location) then return options.output_location end
+  return ("s3://%s/%sbenchbox-results/"):format(s3.split(options.staging_location))
+end
 
 ---@param try fun(fn: function, ...: any): any
 ---@param db benchbox.Db
@@ -52,11 +68,12 @@ return {
 
   from_url = function(url) return { workgroup = url.host, database = url.path:match("^/(.+)") } end,
 
-  connect = function(options)
+  connect = function(options, context)
+    if options.calls_per_second < 1 then errors.raise("other", "the option 'calls_per_second' must be at least 1") end
     for _, location in pairs({ options.output_location, options.staging_location }) do
       s3.split(location)
     end
-    local protocol = athena.protocol(options)
+    local protocol = athena.protocol(options, context and context.shards or 1)
     function protocol.open(connection)
       local ask = athena.action("GetWorkGroup", { WorkGroup = options.workgroup })
       function ask.judge(reply)
@@ -66,7 +83,7 @@ return {
         return problem, again
       end
       local settings = service.dig(connection:request(ask).json, "WorkGroup", "Configuration")
-      aws.note_identifiers(service.dig(settings, "ResultConfiguration", "OutputLocation"))
+      protocol.output_location = output_location(options, settings)
     end
     return service.connect(options, protocol)
   end,

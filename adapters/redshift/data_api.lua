@@ -67,6 +67,7 @@ function redshift.sign_in(place)
   privacy.secret(password)
   privacy.identifier("user", user)
   privacy.identifier("user", user:match(":(.+)")) -- After IAM: or IAMR:
+  privacy.secret(user:match("^IAMR:.+")) -- It names a role.
   return user, password
 end
 

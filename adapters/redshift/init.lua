@@ -1,5 +1,6 @@
 local aws = require("_aws")
 local bulk = require("benchbox.bulk")
+local config = require("_aws.config")
 local connection = require("benchbox.connection")
 local credentials = require("_aws.credentials")
 local crypto = require("benchbox.crypto")
@@ -55,7 +56,7 @@ end
 ---@return table<string, string|number>
 local function keywords(options)
   for _, name in ipairs(OVERRULING_VARIABLES) do
-    if credentials.variable(name) then errors.raise("other", "unset %s, which libpq would apply to Redshift", name) end
+    if config.variable(name) then errors.raise("other", "unset %s, which libpq would apply to Redshift", name) end
   end
   local place, user, password = redshift.locate(options), options.user, options.password
   if (password or "") == "" then

@@ -26,7 +26,10 @@ describe("Athena #cloud", function()
     standin = cloud.start("athena", warehouse.aws_settings({ workgroup = "opal-group" }))
     athena = at(standin.port)
   end)
-  before_each(function() standin:control({ reset = true, settings = { denied = json.array(), reuses = false } }) end)
+  before_each(function()
+    local settings = { denied = json.array(), reuses = false, results = "nowhere", quotas = { none = { 1, 1 } } }
+    standin:control({ reset = true, settings = settings })
+  end)
   lazy_teardown(function() standin:close() end)
 
   it("conforms, and leaves no file or table", function()
@@ -43,6 +46,7 @@ describe("Athena #cloud", function()
   end)
 
   it("keeps secrets and identifiers", function()
+    standin:control({ settings = { results = "s3" } })
     local platform = with(athena)
     platform.secrets = { warehouse.KEY.id, warehouse.KEY.secret, warehouse.KEY.token }
     platform.identifiers = { warehouse.BUCKET, "beryl", "garnet-results" }
@@ -66,7 +70,7 @@ describe("Athena #cloud", function()
   end)
 
   it("runs on when it may not look, and then says that the cache setting was only requested", function()
-    standin:control({ settings = { denied = { "GetWorkGroup" } } })
+    standin:control({ settings = { denied = { "GetWorkGroup" }, results = "s3" } })
     standin:fault({ match = "QueryString", status = 400, body = { __type = "AccessDeniedException" } })
     local compute = run(0, athena, of("SELECT 1")).bundle.platform.compute
     assert.same({ "partial", "requested" }, { compute.collection_status, compute.cache_control.source })
@@ -78,7 +82,57 @@ describe("Athena #cloud", function()
     local result = run(1, athena, of("SELECT 1"))
     assert.equal("permission", result.bundle.errors[1].type)
     assert.not_matches(warehouse.ACCOUNT, result.stdout)
-    assert.not_matches("quartz", result.stdout)
+    assert.not_matches("quartz", result.stdout .. result.stderr)
+  end)
+
+  it("keeps results under staging_location only where they have no other place", function()
+    local function sent(results, options)
+      standin:control({ reset = true, settings = { results = results } })
+      run(0, with(athena, options), of("SELECT 5"))
+      return (json.decode(standin:requests("SELECT 5")[1].body).ResultConfiguration or {}).OutputLocation
+    end
+    assert.equal(STAGING .. "/benchbox-results/", sent("nowhere"))
+    assert.equal("s3://elsewhere/results", sent("nowhere", { output_location = "s3://elsewhere/results" }))
+    assert.is_nil(sent("s3"))
+    assert.is_nil(sent("managed"))
+  end)
+
+  it("names the option that gives results a place", function()
+    local bare = with(athena)
+    bare.options.staging_location = nil
+    assert.matches("option output_location=s3://BUCKET/PREFIX", run(1, bare, of("SELECT 1")).stderr)
+  end)
+
+  local function load_test(...)
+    standin:control({ slow = { match = "SELECT 6", seconds = 2 } })
+    local folder <close> = shell.folder()
+    folder:write("q.sql", "SELECT 6")
+    local words = { "q.sql", "-p", "athena", "--platform-option", "staging_location=" .. STAGING, "--no-link-probe" }
+    local flags = { "--locality", "off", "--warmup", "0", "--threads", "3", ... }
+    local result, throttled = folder:benchbox(table.move(flags, 1, #flags, #words + 1, words), athena.env), 0
+    assert.message(result.stderr).equal(0, result.status)
+    for _, request in ipairs(standin:log().requests) do
+      throttled = throttled + (request.status == 200 and 0 or 1)
+    end
+    return throttled, result.stderr
+  end
+
+  it(
+    "keeps the polls of all threads within the account's quota",
+    function() assert.equal(0, (load_test("--connections", "30", "--requests", "30"))) end
+  )
+
+  it("takes only its share of the calls as a shard, and warns once of what the wait adds", function()
+    standin:control({ settings = { quotas = { GetQueryExecution = { 6, 10 } } } })
+    local throttled, said = load_test("--connections", "3", "--shard", "1/16", "--requests", "48")
+    assert.same({ 0, 1 }, { throttled, select(2, said:gsub("which counts as latency", "")) })
+  end)
+
+  it("reads pages within the quota too", function()
+    standin:control({ page_rows = 1, settings = { quotas = { GetQueryResults = { 10, 20 } } } })
+    local sql = "SELECT * FROM UNNEST(sequence(1, 30))"
+    assert.not_matches('"retries": [1-9]', run(0, with(athena, { calls_per_second = 10 }), of(sql)).stdout)
+    assert.matches("at least 1", run(1, with(athena, { calls_per_second = 0 }), of(sql)).stderr)
   end)
 
   it("fails a statement whose result was reused", function()
@@ -138,7 +192,7 @@ describe("Athena #cloud", function()
   end)
 
   it("says what is missing", function()
-    local bare = with(athena)
+    local bare = with(athena, { output_location = "s3://elsewhere/results" })
     bare.options.staging_location = nil
     assert.matches("staging_location=s3://", script(1, bare, MAKE).stderr)
     assert.matches(

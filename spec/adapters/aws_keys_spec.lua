@@ -7,6 +7,8 @@ local warehouse = require("spec.support.warehouse")
 local KEY, ONE = warehouse.KEY, warehouse.of("SELECT 1")
 local LATER = { id = "AKIALATERKEY77", secret = "laterSecret91b" }
 
+local TOKEN, ROLE = "eyJtYWRl.dXBUb2tlbg.c2lnbmVk", ("arn:aws:iam::%s:role/quartz-analyst"):format(warehouse.ACCOUNT)
+
 local function section(title, key)
   local token = key.token and "aws_session_token=" .. key.token or ""
   return ("[%s]\naws_access_key_id = %s\naws_secret_access_key = %s\n%s\n"):format(title, key.id, key.secret, token)
@@ -16,6 +18,46 @@ local function document(expiration)
   local fields = { Version = 1, AccessKeyId = KEY.id, SecretAccessKey = KEY.secret, SessionToken = KEY.token }
   return json.encode(tables.merge(fields, { Expiration = expiration }))
 end
+
+describe("the address of a container's keys, with no request made,", function()
+  local locate = require("benchbox.input.script").built_in_part("adapters/redshift", "_aws.container").locate
+
+  it("is any with TLS, or else loopback or an agent of AWS's", function()
+    for _, host in ipairs({
+      "127.0.0.1:81",
+      "127.3.2.1",
+      "[::1]",
+      "localhost",
+      "169.254.170.2",
+      "169.254.170.23",
+      "[fd00:ec2::23]",
+    }) do
+      assert.equal("http://" .. host .. "/keys", locate("http://" .. host .. "/keys", false))
+    end
+    assert.equal("https://keys.example/a", locate("https://keys.example/a", false))
+    for _, host in ipairs({
+      "keys.example",
+      "169.254.169.254",
+      "169.254.170.24",
+      "10.0.0.1",
+      "0.0.0.0",
+      "[::]",
+      "127.0.0.1.example",
+      "localhost@keys.example",
+      "",
+    }) do
+      assert.matches("must be https://", select(2, locate("http://" .. host, false)))
+    end
+    assert.is_nil((locate("file:///keys", false)))
+  end)
+
+  it("gives way to BENCHBOX_IMDS_ENDPOINT, unless it is on loopback", function()
+    local base = assert(os.getenv("BENCHBOX_IMDS_ENDPOINT"))
+    assert.equal(base .. "/v1/credentials?a=b", locate("http://169.254.170.23/v1/credentials?a=b", true))
+    assert.equal(base .. "/", locate("https://keys.example", true))
+    assert.equal("http://localhost:81/keys", locate("http://localhost:81/keys", true))
+  end)
+end)
 
 describe("AWS keys #cloud", function()
   local standin, home
@@ -28,11 +70,16 @@ describe("AWS keys #cloud", function()
   end
   local function run(status, options, env) return warehouse.run(status, platform(options, env), ONE) end
 
-  lazy_setup(function() standin = cloud.start("athena", warehouse.aws_settings({ workgroup = "primary" })) end)
+  lazy_setup(
+    function()
+      standin =
+        cloud.start("athena", warehouse.aws_settings({ workgroup = "primary", results = "s3", identity_token = TOKEN }))
+    end
+  )
   before_each(function()
     home = shell.folder()
     home:write(".aws/config", "[default]\nregion = eu-west-2\n")
-    standin:control({ reset = true })
+    standin:control({ reset = true, settings = { identity_token = TOKEN, key_seconds = 3600, denied = json.array() } })
   end)
   after_each(function() local _ <close> = home end)
   lazy_teardown(function() standin:close() end)
@@ -68,7 +115,7 @@ describe("AWS keys #cloud", function()
   it("are refused clearly, without showing one", function()
     for text, wanted in pairs({
       ["[default]\naws_access_key_id='A'\naws_secret_access_key='Marker1234'"] = "a quote",
-      [""] = "no AWS keys: set AWS_ACCESS_KEY_ID",
+      [""] = "no AWS keys: set AWS_ACCESS_KEY_ID.*credential_process = ",
       ["[default]\nMarker1234\n"] = "credentials:2: expected key = value",
       ["[default]\naws_secret_access_key=Marker1234\n"] = "must give both",
       [section("default", KEY) .. "role_arn = arn:aws:iam::1:role/r"] = "export%-credentials",
@@ -116,6 +163,82 @@ describe("AWS keys #cloud", function()
     assert.equal("imds-session-5", standin:requests("runner")[1].headers["x-aws-ec2-metadata-token"])
     run(0, { aws_metadata = "ecs" }, env)
     assert.matches("no credentials from the metadata service", run(1, { aws_metadata = "ecs" }, env).stderr)
+  end)
+
+  local function web_identity(more)
+    local env = { AWS_ENDPOINT_URL_STS = standin.url .. "/sts", AWS_ROLE_ARN = ROLE }
+    return tables.merge(env, { AWS_WEB_IDENTITY_TOKEN_FILE = home:write("token", TOKEN .. "\n") }, more)
+  end
+  local function pod_identity(more)
+    local env = { AWS_CONTAINER_CREDENTIALS_FULL_URI = standin.url .. "/v1/credentials" }
+    return tables.merge(env, { AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE = home:write("token", TOKEN) }, more)
+  end
+
+  it("come from STS for a web identity, in variables or a profile", function()
+    run(0, nil, web_identity({ AWS_ROLE_SESSION_NAME = "nightly" }))
+    local asked = standin:requests("AssumeRoleWithWebIdentity")
+    assert.same({ 1, nil }, { #asked, asked[1].headers.authorization })
+    assert.matches("RoleSessionName=nightly", asked[1].body)
+    standin:fault({ match = "/sts/", status = 400, body = "<Error><Code>IDPCommunicationError</Code></Error>" })
+    home:write(".aws/credentials", ("[pod]\nrole_arn=%s\nweb_identity_token_file=%s/token"):format(ROLE, home.path))
+    run(0, { aws_profile = "pod", region = "eu-west-2" }, { AWS_ENDPOINT_URL_STS = standin.url .. "/sts" })
+  end)
+
+  it("come from a container's agent, by its token file or else its token, and through no proxy", function()
+    local proxy =
+      { http_proxy = "http://127.0.0.1:1", no_proxy = "127.0.0.1", AWS_CONTAINER_AUTHORIZATION_TOKEN = "stale-token" }
+    proxy.AWS_CONTAINER_CREDENTIALS_FULL_URI = ("http://localhost:%d/v1/credentials"):format(standin.port)
+    run(0, nil, pod_identity(proxy))
+    run(
+      0,
+      { aws_metadata = "ecs" },
+      pod_identity({ AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE = "", AWS_CONTAINER_AUTHORIZATION_TOKEN = TOKEN })
+    )
+  end)
+
+  it("are a pod's only where the user has set up no others", function()
+    home:write(".aws/credentials", section("default", KEY) .. "[empty]\nregion=eu-west-2")
+    run(0, nil, web_identity(pod_identity()))
+    assert.matches("no AWS keys", run(1, { aws_profile = "empty" }, web_identity(pod_identity())).stderr)
+    assert.same({ {}, {} }, { standin:requests("/sts/"), standin:requests("/v1/credentials") })
+  end)
+
+  for name, variables in pairs({ ["a web identity"] = web_identity, ["a container"] = pod_identity }) do
+    it(("of %s are renewed before they expire, with the token that is then in the file"):format(name), function()
+      standin:control({ settings = { key_seconds = 2 } })
+      local env, order = variables(), json.encode({ settings = { identity_token = "rotated.token.77" } })
+      local body =
+        [[require("benchbox.http").client():request({ url = %q, body = %q, headers = { ["Content-Type"] = "application/json" } })
+        assert(io.open(%q, "w")):write("rotated.token.77"):close()
+        require("benchbox.clock").sleep(1.1)]]
+      warehouse.script(0, platform(nil, env), body:format(standin.url .. "/_control", order, home.path .. "/token"))
+      local renewed = false
+      for _, request in ipairs(standin:log().requests) do
+        assert.equal(200, request.status)
+        renewed = renewed or (request.body .. (request.headers.authorization or "")):find("rotated.token.77") ~= nil
+      end
+      assert.is_true(renewed)
+    end)
+  end
+
+  it("of a pod fail clearly, and show neither the token nor the role, even in a private bundle", function()
+    local function fails(wanted, env)
+      local result = warehouse.run(1, platform(nil, env), ONE, "--private")
+      assert.matches(wanted, result.stderr)
+      for _, hidden in ipairs({ "quartz", "Marker1234", TOKEN, KEY.token }) do
+        assert.is_nil((result.stdout .. result.stderr):find(hidden, 1, true), hidden)
+      end
+    end
+    fails("AccessDenied", web_identity({ AWS_ROLE_ARN = ROLE .. "-other" }))
+    fails("needs AWS_ROLE_ARN", web_identity({ AWS_ROLE_ARN = "" }))
+    fails("web identity token file", web_identity({ AWS_WEB_IDENTITY_TOKEN_FILE = home.path .. "/absent" }))
+    local wrong, broken = home:write("wrong", "Marker1234"), home:write("broken", "Marker1234\nmore")
+    fails("InvalidIdentityToken", web_identity({ AWS_WEB_IDENTITY_TOKEN_FILE = wrong }))
+    fails("FULL_URI: it answered HTTP 400", pod_identity({ AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE = wrong }))
+    fails("one line", pod_identity({ AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE = broken }))
+    standin:control({ settings = { denied = { "GetQueryResults" } } })
+    fails("not authorized", web_identity())
+    fails("not authorized", pod_identity())
   end)
 
   it("are read again when AWS says that they have expired", function()

@@ -1,11 +1,13 @@
 """Amazon Athena's API, after botocore's service model and the user guide. DuckDB stands in for the engine.
 
-Settings, beside those in aws.py: `workgroup`, `denied` (actions), and `reuses` (whatever the request says).
+Settings, beside those in aws.py: `workgroup`, `denied` (actions), `reuses` (whatever the request says), and `results`:
+where the workgroup keeps them, which is "s3", "managed" or, as in a new account, "nowhere". `quotas` amends QUOTAS.
 """
 
 import gzip
 import json
 import re
+import time
 import uuid
 from decimal import Decimal
 from pathlib import Path
@@ -27,6 +29,8 @@ INPUTS = {
     "GetWorkGroup": {"WorkGroup"},
     "GetTableMetadata": {"CatalogName", "DatabaseName", "TableName", "WorkGroup"},
 }
+# Calls a second, and the burst. StartQueryExecution's 20 is left out, as queries end far sooner here than on Athena.
+QUOTAS = {"GetQueryExecution": (100, 200), "GetQueryResults": (100, 200)}
 TYPES = {"HUGEINT": "bigint", "BLOB": "varbinary"}
 ERROR_TYPES = {"syntax": 1006, "missing_table": 1301, "missing_column": 1006, "data": 1100}
 HIVE_TYPE = re.compile(r"binary|string|int|bigint|double|boolean|date|timestamp|decimal\(\d+,\d+\)")
@@ -63,7 +67,7 @@ class Athena(Aws):
 
     def __init__(self, settings):
         super().__init__(settings)
-        self.queries, self.tokens, self.tables = {}, {}, {}
+        self.queries, self.tokens, self.tables, self.allowances = {}, {}, {}, {}
         self.output = f"s3://{settings['bucket']}/garnet-results/"
         session = self.engine.session()
         session.native('CREATE SCHEMA "default"')
@@ -80,13 +84,37 @@ class Athena(Aws):
         if service != "AmazonAthena" or action not in INPUTS or not is_json:
             raise refuse(request, 400, "UnknownOperationException", action)
         self.permit(request, action)
+        self.throttle(request, action)
         given = request.json()
         if set(given) - INPUTS[action] or given.get("WorkGroup") not in (None, "primary", self.settings["workgroup"]):
             raise refuse(request, 400, "InvalidRequestException", "unknown member, or WorkGroup is not found")
         return getattr(self, re.sub("(?<=.)([A-Z])", r"_\1", action).lower())(request, given)
 
+    def throttle(self, request, action):
+        quotas = {**QUOTAS, **self.settings.get("quotas", {})}
+        if action not in quotas:
+            return
+        rate, burst = quotas[action]
+        with self.lock:
+            now = time.monotonic()
+            left, then = self.allowances.get(action, (burst, now))
+            left = min(burst, left + (now - then) * rate)
+            if left < 1:
+                raise refuse(request, 400, "ThrottlingException", "Rate exceeded")
+            self.allowances[action] = (left - 1, now)
+
+    def output_for(self, given):
+        own = self.output if self.settings.get("results") == "s3" else None
+        return given.get("ResultConfiguration", {}).get("OutputLocation", own)
+
     def get_work_group(self, _, given):
-        settings = {"ResultConfiguration": {"OutputLocation": self.output}, "EngineVersion": ENGINE}
+        output = self.output_for({})
+        settings = {
+            "ResultConfiguration": {"OutputLocation": output} if output else {},
+            "ManagedQueryResultsConfiguration": {"Enabled": self.settings.get("results") == "managed"},
+            "EnforceWorkGroupConfiguration": False,
+            "EngineVersion": ENGINE,
+        }
         return {"WorkGroup": {"Name": given["WorkGroup"], "State": "ENABLED", "Configuration": settings}}
 
     def get_table_metadata(self, request, given):
@@ -99,6 +127,8 @@ class Athena(Aws):
         sql, token = given["QueryString"], given.get("ClientRequestToken", "")
         if not (32 <= len(token) <= 128 and 1 <= len(sql.encode()) <= 262144):
             raise refuse(request, 400, "InvalidRequestException", "ClientRequestToken or QueryString is invalid")
+        if not self.output_for(given) and self.settings.get("results") != "managed":
+            raise refuse(request, 400, "InvalidRequestException", "No output location provided.")
         try:
             created = CREATE_TABLE.fullmatch(sql)
             tree = None if created else parse(sql, self.dialect)
@@ -176,10 +206,11 @@ class Athena(Aws):
         if job.ended:
             statistics["TotalExecutionTimeInMillis"] = round((job.ended - job.started) * 1000)
             statistics["DataScannedInBytes"] = self.settings.get("scanned_bytes", 0)
+        output = self.output_for(started)
         execution = {
             **given,
             "StatementType": "DML" if isinstance(tree, (exp.Query, exp.Insert)) else "DDL",
-            "ResultConfiguration": {"OutputLocation": f"{self.output}{given['QueryExecutionId']}.csv"},
+            "ResultConfiguration": {"OutputLocation": f"{output}{given['QueryExecutionId']}.csv"} if output else {},
             "ResultReuseConfiguration": started.get("ResultReuseConfiguration", off),
         }
         return {"QueryExecution": {**execution, "Status": status, "Statistics": statistics, "EngineVersion": ENGINE}}

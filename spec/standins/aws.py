@@ -1,12 +1,13 @@
 """What the stand-ins for AWS share: Signature Version 4 as the service checks it, and a store that speaks S3.
 
-Settings: `region`, `bucket`, and `keys`, a list of { id, secret, token }.
+Settings: `region`, `bucket`, and `keys`, a list of { id, secret, token }. STS and the container's agent give the first
+of those, for `key_seconds`, to whoever has `identity_token`.
 """
 
 import hashlib
 import hmac
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from urllib.parse import quote, unquote
 from xml.sax.saxutils import escape
 
@@ -17,6 +18,7 @@ AUTHORIZATION = re.compile(
 )
 ACCOUNT = "731942058816"
 CALLER = f"arn:aws:sts::{ACCOUNT}:assumed-role/quartz-analyst/session"
+ROLE = f"arn:aws:iam::{ACCOUNT}:role/quartz-analyst"
 LISTED_KEYS = 1000
 
 
@@ -91,6 +93,33 @@ class Aws(StandIn):
     def permit(self, request, action):
         if action in self.settings.get("denied", []):
             raise refuse(request, 400, "AccessDeniedException", f"User: {CALLER} is not authorized to {action}")
+
+    def role_keys(self, token_name):
+        key, lasts = self.settings["keys"][0], timedelta(seconds=self.settings.get("key_seconds", 3600))
+        end = f"{datetime.now(UTC) + lasts:%Y-%m-%dT%H:%M:%SZ}"
+        return {"AccessKeyId": key["id"], "SecretAccessKey": key["secret"], token_name: key["token"], "Expiration": end}
+
+    @route("POST", "/sts/")
+    def assume_role_with_web_identity(self, request):
+        """The request is not signed."""
+        given = request.form()
+        if (given.get("Action"), given.get("Version")) != ("AssumeRoleWithWebIdentity", "2011-06-15"):
+            raise refuse(request, 400, "InvalidAction", "Could not find the operation")
+        if not re.fullmatch(r"[\w+=,.@-]{2,64}", given.get("RoleSessionName", "")):
+            raise refuse(request, 400, "ValidationError", "roleSessionName failed to satisfy its constraint")
+        if given["WebIdentityToken"] != self.settings["identity_token"]:
+            raise refuse(request, 400, "InvalidIdentityToken", f"Cannot verify {given['WebIdentityToken']}")
+        if given["RoleArn"] != ROLE:
+            raise refuse(request, 403, "AccessDenied", f"Not authorized to assume {given['RoleArn']}")
+        inside = xml("AssumedRoleUser", Arn=CALLER) + xml("Credentials", **self.role_keys("SessionToken"))
+        action = given["Action"]
+        return Reply(200, f"<{action}Response><{action}Result>{inside}</{action}Result></{action}Response>")
+
+    @route("GET", "/v1/credentials")
+    def container_keys(self, request):
+        if request.headers.get("Authorization") != self.settings["identity_token"]:
+            raise Reply(400, f"Cannot verify {request.headers.get('Authorization')}")
+        return {**self.role_keys("Token"), "AccountId": ACCOUNT}
 
     def under(self, location):
         """The keys that an s3:// prefix covers."""
