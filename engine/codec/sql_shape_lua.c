@@ -111,13 +111,16 @@ static char take_value(shaper *self, bb_sql_token token, bool opens_list) {
     return bb_sql_is_symbol(token, '$') ? 'p' : 'v';
 }
 
-/* A ? must not join the word or the ? beside it. */
 static bool joins(char byte) { return bb_sql_is_name_byte(byte) || byte == '?'; }
+
+/* A ? must not join the word or the ? beside it. In MySQL, two minus signs start a comment once a space follows. */
+static bool would_join(char last, char next) {
+    return (last == '-' && next == '-') || ((last == '?' || next == '?') && joins(last) && joins(next));
+}
 
 static void add_piece(luaL_Buffer *shape, const char *text, size_t length, bool is_apart) {
     const char *last = luaL_bufflen(shape) ? luaL_buffaddr(shape) + luaL_bufflen(shape) - 1 : NULL;
-    if (last && (is_apart || ((*last == '?' || *text == '?') && joins(*last) && joins(*text))))
-        luaL_addchar(shape, ' ');
+    if (last && (is_apart || would_join(*last, *text))) luaL_addchar(shape, ' ');
     luaL_addlstring(shape, text, length);
 }
 

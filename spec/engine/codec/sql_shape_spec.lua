@@ -47,6 +47,7 @@ describe("a statement's shape", function()
       "3",
       "4",
     },
+    { "select a--/* b */c, 2--1", "select a- - c, ?-?", "2", "-1", syntax = MYSQL },
     { "select j?'k', $12 /*+ SeqScan(t) */", "select j ?? ?, ? /*+ SeqScan(t) */", "'k'", "$12" },
     {
       [[select /*!40001 SQL_NO_CACHE */ "a\"b", _binary'c', `d 1`, 2fa # 9]],

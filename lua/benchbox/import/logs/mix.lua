@@ -10,6 +10,7 @@ local MOST_ROW_BYTES_EACH <const> = 16 * 1024 * 1024
 local GROUP_BYTES <const> = 700
 local STEP_BYTES <const> = 200
 local ROW_BYTES <const> = 56
+local NAMED_SAVEPOINTS <const> = { "^([%a ]+ )([%w_]+)$", '^([%a ]+ )("[^"]*")$', "^([%a ]+ )(`[^`]*`)$" }
 
 ---Statements, or transactions, of one shape.
 ---@class benchbox.MixGroup
@@ -105,15 +106,17 @@ end
 ---@return string sql
 local function sql_of(logged, names)
   if logged.shape.kind ~= "savepoint" then return logged.shape.sql end
-  return (
-    logged.shape.sql:gsub("%f[%S]%S+$", function(name)
+  for _, pattern in ipairs(NAMED_SAVEPOINTS) do
+    local words, name = logged.shape.sql:match(pattern)
+    if name then
       if not names[name] then
         names[#names + 1] = name
         names[name] = "point_" .. #names
       end
-      return names[name]
-    end)
-  )
+      return words .. names[name]
+    end
+  end
+  return logged.shape.sql
 end
 
 ---@param work benchbox.LoggedTransaction|benchbox.LoggedStatement[]

@@ -102,8 +102,8 @@ describe("benchbox import", function()
       statements(1, "BEGIN ISOLATION LEVEL SERIALIZABLE")
         .. statements(2, "BEGIN; SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
         .. statements(1, 'SAVEPOINT "s1"', "DELETE FROM t WHERE a = 1")
-        .. statements(2, 'SAVEPOINT "s2"', "DELETE FROM t WHERE a = 2")
-        .. statements(2, 'ROLLBACK TO "s2"', "SELECT 20", "ROLLBACK")
+        .. statements(2, 'SAVEPOINT "s 2"', "DELETE FROM t WHERE a = 2")
+        .. statements(2, 'ROLLBACK TO "s 2"', "SELECT 20", "ROLLBACK")
         .. statements(1, 'ROLLBACK TO "s1"', "SELECT 10", "ROLLBACK"),
       "--writes"
     )
