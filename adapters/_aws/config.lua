@@ -2,6 +2,7 @@
 local errors = require("benchbox.errors")
 local fs = require("benchbox.fs")
 local privacy = require("benchbox.privacy")
+local service = require("benchbox.service")
 
 local config = {}
 
@@ -15,8 +16,7 @@ local variable = config.variable
 ---@param name string
 ---@return benchbox.IniSections
 local function read_shared(override, name)
-  local home = variable("HOME") or "/nonexistent"
-  local path = (variable(override) or ("~/.aws/" .. name)):gsub("^~%f[/]", function() return home end)
+  local path = service.expand_home(variable(override) or ("~/.aws/" .. name))
   if not fs.stat(path) or path == "/dev/null" then return {} end
   privacy.identifier("path", path)
   local sections, message = fs.read_ini(path, "AWS " .. name .. " file")

@@ -69,9 +69,10 @@ end
 ---@param key string
 ---@param body string
 ---@param headers? table<string, string> Such as x-amz-meta-*.
+---@return integer retries
 function Bucket:put(key, body, headers)
   headers = benchbox.merge({ ["Content-Type"] = "application/octet-stream" }, headers)
-  send(self, key, { method = "PUT", body = body, headers = headers })
+  return send(self, key, { method = "PUT", body = body, headers = headers }).retries
 end
 
 ---A key that does not exist is no failure.
@@ -102,7 +103,7 @@ end
 function Bucket:stage(db, source, stem, suffix, format)
   local function key_of(number) return ("%s%05d%s"):format(stem, number, suffix) end
   local plan = benchbox.merge(format, { place = ("s3://%s/%s*"):format(self.name, stem) })
-  function plan.put(part) self:put(key_of(part.number), part.body) end
+  function plan.put(part) part.retries = self:put(key_of(part.number), part.body) end
   function plan.remove(count)
     for number = 1, count do
       self:delete(key_of(number))

@@ -67,7 +67,8 @@ end
 ---@param statement benchbox.Statement
 ---@param id string
 ---@param has_header boolean
----@param wait_for_turn function
+---@param wait_for_turn fun(): number
+---@return number waited Seconds, for the pages' turns.
 local function read_pages(statement, id, has_header, wait_for_turn)
   local layout = { path = "ResultSet.Rows", columns = columns_of, skip = has_header and 1 or 0 }
   function layout.cells(row)
@@ -78,25 +79,26 @@ local function read_pages(statement, id, has_header, wait_for_turn)
     end
     return cells
   end
-  local input = { QueryExecutionId = id, MaxResults = PAGE_ROWS }
+  local input, waited = { QueryExecutionId = id, MaxResults = PAGE_ROWS }, 0.0
   repeat
-    wait_for_turn()
+    waited = waited + wait_for_turn()
     local page = statement:request(athena.action("GetQueryResults", input, { rows = layout })).json
     local changed = math.tointeger(service.dig(page, "UpdateCount")) or 0
     if changed > 0 then statement.row_count = changed end
     layout.skip, input.NextToken = 0, service.dig(page, "NextToken")
   until not input.NextToken
+  return waited
 end
 
-local count_warning = random.counter("athena's warning of slow polls")
+local count_warning = random.counter("athena's warning of waits")
 
----@param waited number Seconds, for the turn of the poll that found the query ended.
+---@param waited number Seconds, for the turns of the poll that found the query ended, and of the pages.
 ---@param since_ns integer
-local function warn_of_slow_polls(waited, since_ns)
+local function warn_of_waits(waited, since_ns)
   local notable = math.max(NOTABLE_WAIT_SECONDS, (clock.now_ns() - since_ns) / 1e9 * NOTABLE_WAIT_SHARE)
   if waited < notable or count_warning() > 0 then return end
   benchbox.warn(
-    ("to keep within Athena's quota of calls, a poll waited %.0f ms, which counts as latency; "):format(waited * 1e3)
+    ("to keep within Athena's quota of calls, a query waited %.0f ms, which counts as latency; "):format(waited * 1e3)
       .. "use fewer connections, or raise the quota and the option calls_per_second"
   )
 end
@@ -171,8 +173,7 @@ function athena.protocol(options, shards)
     end
     statement.server_ms = tonumber(service.dig(execution, "Statistics", "TotalExecutionTimeInMillis"))
     protocol.last = execution
-    read_pages(statement, id, execution.StatementType == "DML", wait_to_read)
-    warn_of_slow_polls(waited, began_ns)
+    warn_of_waits(waited + read_pages(statement, id, execution.StatementType == "DML", wait_to_read), began_ns)
   end
 
   return protocol

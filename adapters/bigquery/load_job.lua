@@ -58,9 +58,10 @@ end
 ---@param bytes string
 ---@param more fun(): benchbox.StagedPart?
 ---@return table job
+---@return integer retries
 local function upload(db, session, bytes, more)
   local connection = db.connection --[[@as benchbox.ServiceConnection]]
-  local offset, setbacks, total = 0, 0, nil
+  local offset, setbacks, retries, total = 0, 0, 0, nil
   local function put(range, body)
     local request = { url = session, method = "PUT", body = body, judge = judge_chunk, repeatable = body == "" }
     request.headers =
@@ -80,7 +81,8 @@ local function upload(db, session, bytes, more)
     local ok, reply = pcall(put, ("%d-%d"):format(offset, offset + #chunk - 1), chunk)
     if not ok and not (errors.is(reply) and reply.class == "connection") then error(reply, 0) end
     if not ok then reply = put("*", "") end
-    if reply.status ~= RESUME_INCOMPLETE then return reply.json end
+    retries = retries + reply.retries + (ok and 0 or 1)
+    if reply.status ~= RESUME_INCOMPLETE then return reply.json, retries end
     local taken = (math.tointeger(tonumber((reply.headers.range or ""):match("%-(%d+)$"))) or -1) + 1 - offset
     setbacks = taken > 0 and 0 or setbacks + 1
     if setbacks > MOST_SETBACKS or taken < 0 or taken >= #bytes then
@@ -107,6 +109,7 @@ end
 ---@param bytes string
 ---@param more fun(): benchbox.StagedPart?
 ---@return integer row_count
+---@return integer retries Of the upload.
 local function run_job(db, settings, bytes, more)
   local connection = db.connection --[[@as benchbox.ServiceConnection]]
   local protocol = connection.protocol --[[@as benchbox.BigQueryProtocol]]
@@ -123,8 +126,9 @@ local function run_job(db, settings, bytes, more)
   local session = opened.headers.location or error(errors.new("other", "BigQuery gave no address for the upload"))
   privacy.secret(session:match("upload_id=([^&]+)")) -- Whoever has it can add to the upload.
 
+  local started, retries
   local ok, job = pcall(function()
-    local started = upload(db, session, bytes, more)
+    started, retries = upload(db, session, bytes, more)
     id = service.dig(started, "jobReference") or error(errors.new("other", "the upload started no job"))
     return clock.within(db.timeout, await, connection, started)
   end)
@@ -137,7 +141,7 @@ local function run_job(db, settings, bytes, more)
     local message = ("%s %s"):format(summary.message, detail or "")
     error((bigquery.failure({ reason = summary.reason, message = message }, "other")))
   end
-  return math.tointeger(tonumber(service.dig(job, "statistics", "load", "outputRows"))) or 0
+  return math.tointeger(tonumber(service.dig(job, "statistics", "load", "outputRows"))) or 0, opened.retries + retries
 end
 
 ---@param db benchbox.Db
@@ -178,10 +182,12 @@ return function(db, table_name, source)
   local function convert(chunk)
     return service.staging.mark_nulls(positions and reorder(chunk, positions) or chunk, marker)
   end
-  local total, parts =
-    0, service.staging.parts(bulk.with_bytes(source, crypto.base64), { max_bytes = CHUNK_BYTES, convert = convert })
+  local format, total, retries = { max_bytes = CHUNK_BYTES, convert = convert }, 0, 0
+  local parts = service.staging.parts(bulk.with_bytes(source, crypto.base64), format)
   for first in parts do
-    total = total + run_job(db, settings, header .. first.body, parts)
+    local rows, repeated = run_job(db, settings, header .. first.body, parts)
+    total, retries = total + rows, retries + repeated
   end
+  service.staging.warn_of_retries(source, retries)
   return total
 end

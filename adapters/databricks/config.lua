@@ -86,30 +86,26 @@ end
 ---@param name? string
 ---@return table<string, string> options
 local function saved_options(name)
-  local path = (service.text(os.getenv("DATABRICKS_CONFIG_FILE")) or "~/.databrickscfg"):gsub(
-    "^~%f[/]",
-    function() return os.getenv("HOME") end
-  )
+  local path = service.expand_home(service.text(os.getenv("DATABRICKS_CONFIG_FILE")) or "~/.databrickscfg")
   if not name and not fs.stat(path) then return {} end
   privacy.identifier("path", path)
   local profiles, message = fs.read_ini(path, "Databricks configuration file")
   if not profiles then error(errors.new("other", tostring(message))) end
-  name = name or service.text(service.dig(profiles, "__settings__", "default_profile"))
+  -- Databricks' own clients prefer default_profile, but a run that reached DEFAULT's workspace must go on doing so.
+  if not (name or service.text(service.dig(profiles, "DEFAULT", "host"))) then
+    name = service.text(service.dig(profiles, "__settings__", "default_profile"))
+  end
   privacy.identifier("profile", name)
   if name and not profiles[name] then
     refuse("%s has no profile '%s'; %s", path, name, errors.hint(name, benchbox.sorted_keys(profiles)))
   end
   local profile, found = profiles[name or "DEFAULT"] or {}, {}
   for _, key in ipairs({ "host", "workspace_id", "warehouse_id", "token", "client_id", "client_secret" }) do
-    local spec = config.OPTIONS[key]
     -- No value has a space or a quote, and Databricks' command line allows quotes and a comment round one.
     found[key] = (profile[key] or ""):gsub("\u{A0}", " "):match("^[%s\"']*([^%s\"'#;][^%s\"']*)")
-    if spec.secret then privacy.secret(found[key]) end
-    if spec.identifying then
-      privacy.identifier(spec.identifying --[[@as string]], found[key])
-    end
   end
-  return found
+  if found.workspace_id == "none" then found.workspace_id = nil end -- As its command line writes for an account.
+  return service.guard(config.OPTIONS, found)
 end
 
 ---Options and variables beat a profile, which is read only if it is named or there is no host.

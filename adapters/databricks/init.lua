@@ -47,10 +47,8 @@ local function observe_warehouse(connection, id)
 end
 
 ---@param db benchbox.Db
----@return boolean? enabled
-local function observe_cache(db)
-  return ({ ["true"] = true, ["false"] = false })[tostring(db:query("SET use_cached_result")[1][2]):lower()]
-end
+---@return string? enabled
+local function observe_cache(db) return db:query("SET use_cached_result")[1][2] end
 
 ---@return table fields
 local function unknown_cache()

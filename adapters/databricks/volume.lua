@@ -100,8 +100,7 @@ local function plan_for(db, folder, width)
     convert = converter(width),
     place = folder,
     put = function(part)
-      connection.channel:refresh()
-      local _, retries = connection.channel:send({
+      part.retries = connection:request({
         method = "PUT",
         path = file(part.number),
         query = { overwrite = true },
@@ -109,8 +108,7 @@ local function plan_for(db, folder, width)
         body = part.body,
         repeatable = true,
         text = true,
-      })
-      part.retries = retries
+      }).retries
     end,
     remove = function(count)
       for number = 1, count do

@@ -34,11 +34,11 @@ local function send_rows(db, table_name, source)
     held = nil
     return chunk
   end
-  if ok and held then return result + bulk.insert(db, table_name, { next = next_of_rest, columns = source.columns }) end
-  if ok then return result end
+  local function insert(rows) return bulk.insert(db, table_name, rows, { is_fallback = true }) end
+  if ok then return result + (held and insert({ next = next_of_rest, columns = source.columns }) or 0) end
   local problem = result --[[@as benchbox.Error]]
   if has_begun or problem.class ~= "unsupported" then error(problem, 0) end
-  return bulk.insert(db, table_name, source) -- The server's local_infile is off.
+  return insert(source) -- The server's local_infile is off.
 end
 
 ---A load is several statements, and must be kept whole or not at all.

@@ -191,7 +191,12 @@ return {
 
   load = function(db, table_name, source)
     if db.options.staging_location then return copy(db, table_name, source) end
-    return bulk.insert(db, table_name, source, { max_bytes = INSERT_BYTES, literal = loaded_literal })
+    return bulk.insert(
+      db,
+      table_name,
+      source,
+      { max_bytes = INSERT_BYTES, literal = loaded_literal, is_fallback = true }
+    )
   end,
 
   observe_timeout = 4 * OBSERVE_SECONDS + 1,

@@ -60,25 +60,21 @@ local function refuse(format, ...) errors.raise("other", format, ...) end
 local function variable(name) return service.text(os.getenv(name)) end
 
 ---@param path string
----@return string
-local function expand(path)
-  return (path:gsub("^~%f[/\0]", function() return variable("HOME") end))
-end
-
----@param path string
 ---@param what string
 ---@return string
 local function read(path, what)
   privacy.identifier("path", path)
-  local content, message = fs.read_text(expand(path), { what = what, limit = 1 << 20 })
+  local content, message = fs.read_text(service.expand_home(path), { what = what, limit = 1 << 20 })
   return content or error(errors.new("other", tostring(message)))
 end
 
 ---@param name string
 ---@return table document Empty if there is no such file.
 local function read_toml(name)
-  local folder = expand(variable("SNOWFLAKE_HOME") or "~/.snowflake")
-  if not fs.stat(folder) then folder = expand(variable("XDG_CONFIG_HOME") or "~/.config") .. "/snowflake" end
+  local folder = service.expand_home(variable("SNOWFLAKE_HOME") or "~/.snowflake")
+  if not fs.stat(folder) then
+    folder = service.expand_home(variable("XDG_CONFIG_HOME") or "~/.config") .. "/snowflake"
+  end
   local path = folder .. "/" .. name
   if not fs.stat(path) then return {} end
   local document, line = toml.parse(read(path, "Snowflake connections file"))
@@ -102,16 +98,11 @@ local function saved_options(wanted)
         or variable(prefix .. key:upper())
         or service.text(type(entry) == "table" and entry[key])
     end
-    local spec = config.OPTIONS[option] or {}
-    if spec.secret then privacy.secret(found[option]) end
-    if spec.identifying then
-      privacy.identifier(spec.identifying --[[@as string]], found[option])
-    end
   end
   if name and not next(found) then
     refuse("Snowflake's files have no connection '%s'; %s", name, errors.hint(name, benchbox.sorted_keys(connections)))
   end
-  return found
+  return service.guard(config.OPTIONS, found)
 end
 
 ---@param account string With its region, if it has one.

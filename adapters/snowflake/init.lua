@@ -40,11 +40,8 @@ local function observe_warehouse(db, name)
 end
 
 ---@param db benchbox.Db
----@return boolean? enabled
-local function observe_cache(db)
-  local value = db:query("SHOW PARAMETERS LIKE 'USE_CACHED_RESULT' IN SESSION")[1].value
-  return ({ ["true"] = true, ["false"] = false })[tostring(value):lower()]
-end
+---@return string? enabled
+local function observe_cache(db) return db:query("SHOW PARAMETERS LIKE 'USE_CACHED_RESULT' IN SESSION")[1].value end
 
 ---@param try fun(fn: function, ...: any): any
 ---@param db benchbox.Db

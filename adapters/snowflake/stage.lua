@@ -112,7 +112,7 @@ local function put(db, place, part)
   local store, request = STORES[info.locationType](info, bucket, path, crypto.base64(crypto.sha256(part.body)))
   request.method, request.body, request.repeatable, request.text = "PUT", part.body, true, true
   local channel <close> = service.channel(db.options, store)
-  part.retries = retries + select(2, channel:send(request))
+  part.retries = retries + channel:request(request).retries
 end
 
 ---Names that were made without quotes are in upper case, however a scenario writes them.

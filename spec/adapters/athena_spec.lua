@@ -128,11 +128,19 @@ describe("Athena #cloud", function()
     assert.same({ 0, 1 }, { throttled, select(2, said:gsub("which counts as latency", "")) })
   end)
 
-  it("reads pages within the quota too", function()
+  it("reads pages within the quota too, and warns of that wait", function()
     standin:control({ page_rows = 1, settings = { quotas = { GetQueryResults = { 10, 20 } } } })
     local sql = "SELECT * FROM UNNEST(sequence(1, 30))"
-    assert.not_matches('"retries": [1-9]', run(0, with(athena, { calls_per_second = 10 }), of(sql)).stdout)
+    local result = run(0, with(athena, { calls_per_second = 10 }), of(sql))
+    assert.not_matches('"retries": [1-9]', result.stdout)
+    assert.matches("which counts as latency", result.stderr)
     assert.matches("at least 1", run(1, with(athena, { calls_per_second = 0 }), of(sql)).stderr)
+  end)
+
+  it("says that a load's time includes a repeated upload", function()
+    standin:fault({ match = "^PUT", status = 503, count = 2 })
+    local body = [[db:load("s.t", function(n) if n == 1 then return 1, "a" end end)]]
+    assert.matches("load time of s.t includes 2 retries", script(0, athena, MAKE .. body).stderr)
   end)
 
   it("fails a statement whose result was reused", function()

@@ -179,7 +179,9 @@ describe("BigQuery #cloud", function()
       .. PROJECT
       .. [[.s.t`", function(n) if n <= 1200 then return n, ("x"):rep(10000) end end))
       say(db:query("SELECT sum(n), sum(length(s)) FROM s.t")[1])]]
-    assert.same({ 1200, { 720600, 12000000 } }, script(0, bigquery, MAKE .. body).said)
+    local result = script(0, bigquery, MAKE .. body)
+    assert.same({ 1200, { 720600, 12000000 } }, result.said)
+    assert.matches("load time of %S+ includes 2 retries", result.stderr)
     assert.same({ "ok" }, standin:outcomes("^LOAD"))
   end)
 

@@ -117,10 +117,20 @@ describe("Databricks #cloud", function()
       end
     end)
 
-    it("takes the profile that the file names as its default", function()
-      local file = "[__settings__]\ndefault_profile = work\n" .. DEFAULT:gsub("DEFAULT", "work")
+    it("takes the profile that the file names as its default, unless DEFAULT has a host", function()
+      local settings = "[__settings__]\ndefault_profile = work\n"
+      local elsewhere = "[work]\nhost = http://127.0.0.1:1\ntoken = other-token\nwarehouse_id = a\n"
+      for _, profiles in ipairs({ "[DEFAULT]\n" .. DEFAULT:gsub("DEFAULT", "work"), DEFAULT .. elsewhere }) do
+        local result = run_with(settings .. profiles, {})
+        assert.message(result.stderr).equal(0, result.status)
+      end
+    end)
+
+    it("takes the command line's workspace_id = none for no id", function()
+      local file = DEFAULT:gsub("/%?o=1", "") .. "workspace_id = none"
       local result = run_with(file, {})
       assert.message(result.stderr).equal(0, result.status)
+      assert.is_nil(standin:requests("statements")[1].headers["x-databricks-workspace-id"])
     end)
 
     it("reaches one workspace of a host that serves several, and keeps its id out of the bundle", function()

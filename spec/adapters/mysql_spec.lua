@@ -239,6 +239,22 @@ local function specs_of(product, title)
       assert.equal(local_infile == 1, db:query("SHOW STATUS LIKE 'Com_insert'")[1][2] == "0")
       assert.same({ "idle", 1, "" }, { db:state(), table.unpack(db:query("SELECT @@sql_notes, @@sql_mode")[1]) })
     end)
+
+    it("says whether a data set's parts went by INSERT, with local_infile = " .. local_infile, function()
+      local database <close> = mysql.database(product)
+      database:sql("SET GLOBAL local_infile = " .. local_infile)
+      local text = ([[local dataset = require("benchbox.dataset")
+        local data = dataset.define({ name = "split%d",
+          tables = { { name = "t", columns = dataset.columns("n integer"), parts = 3 } },
+          rows = function() return function(i) return i == 1 and i or nil end end })
+        return { queries = { { id = "q", sql = "SELECT 1" } }, setup = function(db, ctx) data:build(db, ctx) end }]]):format(
+        local_infile
+      )
+      local fresh, reused = run.scenario(text, { "-p", database.url }), run.scenario(text, { "-p", database.url })
+      assert.equal(local_infile == 0 or nil, fresh.bundle.phases.data_loading.by_insert)
+      assert.is_true(reused.bundle.phases.data_loading.reused)
+      assert.equal(local_infile == 0, reused.bundle.execution.evidence.first_load_ms == nil)
+    end)
   end
 
   it("sends no file that the server asks for", function()

@@ -79,7 +79,16 @@ describe("Redshift #cloud #postgres", function()
     local body = [[db:execute("CREATE TEMP TABLE t (d decimal(30,20))")
       db:load("t", function(n) if n == 1 then return 0.1 end end)
       say(db:value("SELECT d FROM t"))]]
-    assert.same({ "0.10000000000000000000" }, script(0, by_password, body).said)
+    local result = script(0, by_password, body)
+    assert.same({ "0.10000000000000000000" }, result.said)
+    assert.is_true(result.bundle.phases.data_loading.by_insert)
+  end)
+
+  it("says that a load's time includes a repeated upload", function()
+    local platform = with(by_iam(PROVISIONED), { staging_location = STAGING, iam_role = ROLE })
+    standin:fault({ match = "^PUT", status = 503 })
+    local body = [[db:execute("CREATE TEMP TABLE t (n int)") db:load("t", function(n) return n == 1 and n or nil end)]]
+    assert.matches("load time of t includes 1 retry", script(0, platform, body).stderr)
   end)
 
   it("gets TPC-H's averages wrong unless they are widened", function()

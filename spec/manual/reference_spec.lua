@@ -53,6 +53,18 @@ describe("the manual's reference", function()
     end)
   end
 
+  it("lists as internal no name that a built-in adapter or scenario uses", function()
+    local folder <close> = shell.folder()
+    local sources =
+      folder:sh('find "$ROOT/adapters" "$ROOT/scenarios" -name "*.lua" | xargs cat', { ROOT = shell.root })
+    assert.matches("bulk%.insert%(", sources.stdout)
+    for line in shell.read("docs/modules.md"):gmatch("\nInternal: ([^\n]*)") do
+      for name in line:gmatch("`([%w_]+)`") do
+        assert.message(name).is_nil(sources.stdout:find("[%w_]%." .. name .. "%("))
+      end
+    end
+  end)
+
   it(
     "describes every function of service.staging",
     function() assert_describes(section("service.md", "Staging"), require("benchbox.service").staging) end

@@ -47,6 +47,7 @@ local FLAWS = { wrong = "wrong answers", timed_out = "timeouts", failed = "faile
 ---@field total_ms? number This and the next are over the queries that are not left out.
 ---@field mean_ms? number Geometric.
 ---@field load_ms? number
+---@field is_by_insert boolean Rows of that load went by INSERT, in place of a bulk path.
 ---@field is_reused boolean That load was an earlier run's.
 ---@field bytes? number Of its tables and indexes.
 
@@ -201,6 +202,8 @@ local function column_of(side, cells)
     is_trusted = not doubts[1],
     is_complete = not doubts[1] and answered == #cells,
     load_ms = typical(load_time_of),
+    is_by_insert = tables.map(side.results, function(own) return (own.phases.data_loading or {}).by_insert or nil end)[1]
+      ~= nil,
     is_reused = (side.results[1].phases.data_loading or {}).reused == true,
     bytes = typical(size_of),
   }

@@ -80,6 +80,12 @@ local function best_mean(found)
   return least
 end
 
+---@param column benchbox.MatrixColumn
+---@return string?
+local function load_time_of(column)
+  return column.load_ms and units.format_ms(column.load_ms) .. (column.is_by_insert and ", by INSERT" or "")
+end
+
 ---@param found benchbox.Matrix
 ---@return benchbox.Row[]
 local function rows_of(found)
@@ -118,7 +124,7 @@ local function rows_of(found)
   add("in doubt", function(column) return column.doubts[1] and { table.concat(column.doubts, ", "), style = "red" } end)
   add("thresholds", thresholds_of)
   opens_part = true
-  add("load time", function(column) return column.load_ms and units.format_ms(column.load_ms) end)
+  add("load time", load_time_of)
   add("size", function(column) return column.bytes and units.format_bytes(column.bytes) end)
   add("design", function(column) return column.side[1].traits.design.indexes end)
   add("indexes", function(column)
@@ -169,7 +175,10 @@ local function bars_of(found)
         end)
       or nil
   end
-  panels[#panels + 1] = panel("Load time", plain("load_ms", units.format_ms))
+  panels[#panels + 1] = panel(
+    "Load time",
+    function(column) return { value = column.load_ms, text = load_time_of(column) or "not measured" } end
+  )
   panels[#panels + 1] = panel("Size, with indexes", plain("bytes", units.format_bytes))
   return panels
 end
@@ -278,6 +287,7 @@ function forms.data(found)
         total_ms = values.short_or_null(column.total_ms),
         geometric_mean_ms = values.short_or_null(column.mean_ms),
         load_ms = values.short_or_null(column.load_ms),
+        load_by_insert = column.is_by_insert,
         bytes = column.bytes or json.null,
         design = column.side[1].traits.design,
       }
@@ -307,7 +317,7 @@ function forms.csv(found)
     for _, name in ipairs(found.is_load and {} or { "total", "geometric_mean" }) do
       add({ kind = name, unit = "ms", value = side[name .. "_ms"], state = side.complete and "ok" or "incomplete" })
     end
-    add({ kind = "load", unit = "ms", value = side.load_ms })
+    add({ kind = "load", unit = "ms", value = side.load_ms, state = side.load_by_insert and "by_insert" or nil })
     add({ kind = "size", unit = "bytes", value = side.bytes })
   end
   return table.concat(lines)

@@ -160,6 +160,7 @@ function scaling.of(name, steps)
     else
       point.is_sound, point.figures.total_ms, point.figures.geometric_mean_ms =
         column.is_complete, column.total_ms, column.mean_ms
+      if column.is_by_insert then table.insert(point.remarks, "loaded by INSERT") end
       if column.answered < #found.queries then
         table.insert(point.remarks, 1, ("answered %d of %d"):format(column.answered, #found.queries))
       end

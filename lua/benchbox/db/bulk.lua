@@ -275,7 +275,9 @@ end
 ---@return integer row_count
 function bulk.stream(db, statement, source)
   local connection = db.connection --[[@as benchbox.NativeConnection]]
-  if not connection.begin_load then return bulk.insert(db, assert(source.table_name), source) end
+  if not connection.begin_load then
+    return bulk.insert(db, assert(source.table_name), source, { is_fallback = true })
+  end
   local function step(method, argument)
     local result, problem = clock.within(db.timeout, method, connection, argument)
     return result or error(db:explain(problem))

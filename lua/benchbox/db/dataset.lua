@@ -317,7 +317,8 @@ function Dataset:fill(db, ctx, schema, mark, design)
     ledger.index_ns = for_each_table(db, add, "indexing", schema, self.tables)
   end
   ledger.statistics_ns = finish("analyze", "analyzing")
-  local elapsed_us = load_time_us(loaded, ledger)
+  -- A later run would pass a time by INSERT off as that of the bulk path.
+  local elapsed_us = not ledger.by_insert and load_time_us(loaded, ledger) or nil
   rows[#rows + 1] = elapsed_us and { LOAD_TIME, elapsed_us }
   for _, note in ipairs(indexed:notes_of_load(design or "all")) do
     rows[#rows + 1] = note

@@ -17,7 +17,7 @@ local parts = {}
 ---Plain data too: what the dialect does to one table after the load.
 ---@alias benchbox.TableStep { step: "index"|"analyze", schema: string, spec: benchbox.TableSpec }
 
----@alias benchbox.LoadedPart { into: string, rows: integer, ns: integer }
+---@alias benchbox.LoadedPart { into: string, rows: integer, ns: integer, by_insert?: boolean }
 ---@alias benchbox.RowsOf fun(table_name: string, ctx: benchbox.Context, part?: integer, parts?: integer): any, table?
 
 ---@param spec benchbox.DatasetTable
@@ -55,7 +55,12 @@ end
 function parts.load_one(db, rows, ctx, part)
   local started_ns, source, options = clock.now_ns(), parts.source(rows, ctx, part)
   local count = source and db:load(part.into, source, options) or 0
-  return { into = part.into, rows = count, ns = clock.now_ns() - started_ns }
+  return {
+    into = part.into,
+    rows = count,
+    ns = clock.now_ns() - started_ns,
+    by_insert = session_of(db).ledger.by_insert,
+  }
 end
 
 ---An embedded engine has one writer, and other connections would not see the tables of an open transaction.
@@ -78,6 +83,7 @@ function parts.load(db, data, ctx, list)
   local elapsed_ns = clock.now_ns() - started_ns
   for _, part in ipairs(loaded) do
     busy_ns, session.ledger.tables[part.into] = busy_ns + part.ns, { rows = 0, ns = 0 }
+    session.ledger.by_insert = session.ledger.by_insert or part.by_insert
   end
   for _, part in ipairs(loaded) do
     local entry = session.ledger.tables[part.into]

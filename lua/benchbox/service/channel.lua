@@ -207,7 +207,6 @@ end
 ---@param request benchbox.Request
 ---@param open_sink? fun(): benchbox.Sink
 ---@return benchbox.Reply
----@return integer retries
 function Channel:send(request, open_sink)
   local service, base, to_endpoint = self.service, compose(self, request)
   local signed = to_endpoint and not request.anonymous
@@ -226,7 +225,8 @@ function Channel:send(request, open_sink)
     local problem, again, most_retries = find_failure(request, judge, reply, broken)
     if not problem then
       ---@cast reply -nil
-      return reply, attempt - 1 + (reply.retries or 0)
+      reply.retries = attempt - 1 + (reply.retries or 0)
+      return reply
     end
     local used_up = sink and sink.spent or type(base.body) == "function" and not (broken and not broken.sent)
     if not again or used_up or again == "unknown" and not repeatable then error(problem) end
@@ -245,7 +245,7 @@ end
 ---@return benchbox.Reply
 function Channel:request(request)
   if not request.anonymous and (not request.url or self:owns(request.url)) then self:refresh() end
-  return (self:send(request))
+  return self:send(request)
 end
 
 return channel

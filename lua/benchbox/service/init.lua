@@ -24,6 +24,8 @@ local SIGNATURE_BYTES <const> = 16
 ---The failures after which the server may still be at work.
 local UNFINISHED = { timeout = true, interrupted = true, connection = true, resource = true }
 
+local BOOLEANS = { ["true"] = true, ["false"] = false }
+
 ---@type table<string, benchbox.OptionSpec>
 local OPTIONS = {
   endpoint = { identifying = "endpoint", help = "The base URL, in place of the usual one." },
@@ -131,6 +133,27 @@ function service.options(own)
     all[name] = spec and tables.merge(OPTIONS[name], spec) or nil
   end
   return all
+end
+
+---Keeps out of all output the secrets and identifiers among options that were read from a vendor's file.
+---@param specs table<string, benchbox.OptionSpec>
+---@param values table<string, string>
+---@return table<string, string> values
+function service.guard(specs, values)
+  for name, value in pairs(values) do
+    local spec = specs[name] or {}
+    if spec.secret then privacy.secret(value) end
+    if spec.identifying then
+      privacy.identifier(spec.identifying == true and "option" or tostring(spec.identifying), value)
+    end
+  end
+  return values
+end
+
+---@param path string
+---@return string path With the home folder for a leading `~`.
+function service.expand_home(path)
+  return (path:gsub("^~%f[/\0]", function() return replies.text(os.getenv("HOME")) or "/nonexistent" end))
 end
 
 ---What an adapter's `connect` returns. The option `endpoint` beats the protocol's.
@@ -242,9 +265,10 @@ end
 
 ---The fields of the `compute` block that tell of the result cache.
 ---@param requested boolean Whether the options left it on.
----@param observed? boolean Whether the platform says that it is on; nil if it did not say.
+---@param said? boolean|string Whether the platform says that it is on. Text counts if it is true or false, in any case.
 ---@return table
-function service.cache_state(requested, observed)
+function service.cache_state(requested, said)
+  local observed = BOOLEANS[tostring(said):lower()]
   local enabled = observed or observed == nil and requested
   return {
     result_cache_enabled = enabled,

@@ -12,6 +12,7 @@ local MESSAGE_BYTES <const> = 2000
 
 ---@class benchbox.Reply: benchbox.HttpResponse
 ---@field json? any The body, if it is a whole JSON object or array. Its nulls are benchbox.null, which counts as true.
+---@field retries integer How often the request was repeated.
 ---@field count? integer The rows that were streamed. `json` then lacks them, and `body` is only the end of the text.
 
 ---@alias benchbox.Again

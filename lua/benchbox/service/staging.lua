@@ -97,6 +97,14 @@ function Staged:__close()
   if not ok then terminal.report("warning", ("files may be left in %s: %s"):format(self.plan.place, problem)) end
 end
 
+---@param source benchbox.RowSource
+---@param retries integer How many requests of its upload were repeated.
+function staging.warn_of_retries(source, retries)
+  if retries == 0 then return end
+  local warning = "the load time of %s includes %s of its upload, and the pauses before them"
+  terminal.report("warning", warning:format(source.table_name or "a table", units.plural(retries, "retry", "retries")))
+end
+
 ---Use it as `local staged <close> = staging.upload(...)`. If it raises, it has removed what it sent.
 ---@param db benchbox.Db
 ---@param source benchbox.RowSource
@@ -111,13 +119,7 @@ function staging.upload(db, source, plan)
     clock.within(db.timeout, plan.put, part)
     retries = retries + (part.retries or 0)
   end
-  if retries > 0 then
-    local warning = "the load time of %s includes %s of its upload, and the pauses before them"
-    terminal.report(
-      "warning",
-      warning:format(source.table_name or "a table", units.plural(retries, "retry", "retries"))
-    )
-  end
+  staging.warn_of_retries(source, retries)
   partial.keep = true
   return setmetatable({ plan = plan, count = partial.count, rows = partial.rows }, Staged)
 end

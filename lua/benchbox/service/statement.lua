@@ -161,11 +161,11 @@ function Statement:request(request)
     channel:refresh()
     self.start_ns = clock.now_ns()
   end
-  local reply, retries = channel:send(request, request.rows and function()
+  local reply = channel:send(request, request.rows and function()
     page = new_page(self, request.rows)
     return page
   end)
-  self.retries, self.end_ns = self.retries + retries, reply.end_ns
+  self.retries, self.end_ns = self.retries + reply.retries, reply.end_ns
   if page then page:accept(reply) end
   return reply
 end

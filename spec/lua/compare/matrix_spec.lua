@@ -226,6 +226,20 @@ describe("a matrix", function()
     )
   end)
 
+  it("marks a load time that went by INSERT, in every form", function()
+    local dir <close> = shell.folder()
+    for name, by_insert in pairs({ a = false, b = true }) do
+      local phase = { status = "SUCCESS", duration_ms = 40, by_insert = by_insert or nil }
+      local loaded = { ["summary.data"] = { load_time_ms = 40 }, ["phases.data_loading"] = phase }
+      dir:write(name .. ".json", json.encode(made.bundle(ONE, loaded)))
+    end
+    local result = dir:sh('"$BENCHBOX" compare a.json b.json --matrix --report r.json --report r.csv --report r.html')
+    assert.matches("load time +40.0 ms +40.0 ms, by INSERT\n", result.stdout)
+    assert.same({ false, true }, tables.pluck(json.decode(dir:read("r.json")).matrix.sides, "load_by_insert"))
+    assert.matches(",load,,ms,40[.0]*,\r?\n.*,load,,ms,40[.0]*,by_insert", dir:read("r.csv"))
+    assert.equal(2, select(2, dir:read("r.html"):gsub(">40.0 ms, by INSERT<", "")))
+  end)
+
   it("is printed by compare, which still gates each side and refuses another scale", function()
     local dir <close> = shell.folder()
     for name, ms in pairs({ a = 10, b = 10, c = 90 }) do
