@@ -7,7 +7,7 @@ static const char READ_STARTS[] = " select with values table from show describe 
 
 /* SHARE is for row locks, and NEXTVAL for sequences that are read without parentheses. */
 static const char WRITE_WORDS[] =
-    " insert update delete merge into create drop alter truncate call execute refresh copy share nextval ";
+    " insert update delete merge into create drop alter truncate call exec execute refresh copy share nextval ";
 
 /* A user's function may write, as in SELECT new_order(1), so a name before a parenthesis has to be one of these. */
 static const char HARMLESS_BEFORE_PARENTHESIS[] =

@@ -195,6 +195,8 @@ describe("a read", function()
       "SELECT shop.sum(1)",
       "SELECT DISTINCT ON (a) new_order(a) FROM t",
       "SELECT 1, (SELECT 2) EXEC('x')",
+      "SELECT * FROM (t JOIN u ON a = b) EXEC('x')",
+      "SELECT 1 EXEC new_order",
       "SELECT * FROM (VALUES (new_order(1))) v(a)",
       "SELECT * FROM (VALUES (1)) v(a), new_order(a)",
       "SELECT * FROM (VALUES (1)) v WHERE new_order(1)",
