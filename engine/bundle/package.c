@@ -90,6 +90,12 @@ static void spare_link(json_t *holder, const char *key) {
         json_object_del(holder, key);
 }
 
+/* A reference is spared only if it is a link and no more: it has no further words, and no e-mail address. */
+static void spare_reference(json_t *holder, const char *key) {
+    const char *text = bb_json_text(json_object_get(holder, key));
+    if (!strpbrk(text, " \t\r\n@") && !strstr(text, "%40")) spare_link(holder, key);
+}
+
 /* Puts the rules that a sound override accepts into `accepted`. */
 static void check_override(const package *p, json_t *override, json_t *accepted) {
     const bb_place *place = BB_AT("override");
@@ -178,8 +184,8 @@ static void check_manifest(const package *p, json_t *manifest) {
     }
     check_provenance(p, manifest);
     for (size_t i = 0; i < sizeof deliberate / sizeof *deliberate; i++) json_object_del(manifest, deliberate[i]);
-    spare_link(manifest, "vendor_permission");
-    spare_link(json_object_get(manifest, "vendor_notice"), "reference");
+    spare_reference(manifest, "vendor_permission");
+    spare_reference(json_object_get(manifest, "vendor_notice"), "reference");
     scan(p, manifest, "manifest");
 }
 

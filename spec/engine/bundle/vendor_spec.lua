@@ -98,7 +98,14 @@ describe("what a vendor's service needs declared #slow", function()
 
   it("holds nothing private", function()
     local dir <close> = shell.folder()
-    for _, text in ipairs({ "/home/leak/letter.pdf", "https://example.org/?token=leak", "leak@acme.example" }) do
+    for _, text in ipairs({
+      "/home/leak/letter.pdf",
+      "https://example.org/?token=leak",
+      "leak@acme.example",
+      "https://example.org/7 and /home/leak/letter.pdf",
+      "https://example.org/?from=leak@acme.example",
+      "https://example.org/?from=leak%40acme.example",
+    }) do
       local result = submit(
         dir,
         {},
