@@ -81,6 +81,36 @@ describe("benchbox conform, on what the manual calls optional #slow", function()
     assert.same({ "tpch" }, conform(WHOLE:format(SLOW_Q13)).FAILED)
   end)
 
+  describe("binding", function()
+    local function binding(lacks, change)
+      local altered = ([[
+        own.conformance = benchbox.merge(sqlite.conformance, { lacks = { %s = "it has none" } })
+        local connect = own.connect
+        function own.connect(...)
+          local connection = assert(connect(...))
+          local execute = connection.execute
+          function connection.execute(self, sql, parameters, on_row)
+            %s
+            return execute(self, sql, parameters, on_row)
+          end
+          return connection
+        end]]):format(lacks, change)
+      return conform(WHOLE:format(altered), "tpch,timeout,load_test").stdout:match("(%a+) +binding ")
+    end
+
+    it("spares big integers only on a platform that lacks them", function()
+      local ROUNDS = 'if sql:find("big = ?", 1, true) then parameters = { parameters[1] + 0.0, n = 1 } end'
+      assert.same({ "ok", "FAILED" }, { binding("integers", ROUNDS), binding("booleans", ROUNDS) })
+    end)
+
+    it("spares booleans only on a platform that lacks them, and where a condition is no value", function()
+      local REFUSES = 'sql = sql:gsub("%(id = 2%)", "not a value")'
+      assert.same({ "ok", "FAILED" }, { binding("booleans", REFUSES), binding("integers", REFUSES) })
+      local MISBINDS = 'if parameters and parameters[1] == true then parameters = { "true", n = 1 } end'
+      assert.equal("FAILED", binding("booleans", MISBINDS))
+    end)
+  end)
+
   for removal, advice in pairs({
     ["own.dialect.list_tables = nil"] = "give the dialect 'list_tables'",
     ["own.dialect.create_schema = nil"] = "Give the dialect 'create_schema'",
