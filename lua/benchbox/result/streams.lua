@@ -88,20 +88,25 @@ function streams.merge(shards)
   return numbered(entries)
 end
 
----Gives a passed test a row for each query of each stream, in place of the medians, if every request's time was kept.
+---Gives a passed test a row for each query of each stream, in place of the medians, if every request's time was kept
+---and no query would be left without a row.
 ---@param bundle table A valid one, which is changed.
 function streams.spread_into_rows(bundle)
   local function object(value) return type(value) == "table" and value or {} end
-  local test, rows = object(object(bundle.phases).throughput_test), json.array()
+  local test, rows, has_run = object(object(bundle.phases).throughput_test), json.array(), {}
   if object(bundle.export).tool ~= "benchbox-c" or bundle.summary.validation ~= "passed" then return end
   for _, stream in ipairs(object(test.stream_results)) do
     if #object(stream.queries) ~= stream.requests then return end
     for _, query in ipairs(object(stream.queries)) do
+      has_run[query.id] = true
       rows[#rows + 1] =
         tables.merge(query, { stream = stream.stream_id, iter = 1, run_type = "measurement", status = "SUCCESS" })
     end
   end
   if not rows[1] then return end
+  for _, median in ipairs(bundle.queries) do
+    if not has_run[median.id] then return end
+  end
   bundle.queries, test.row_statistic = rows, "Each row of queries is one execution by one stream in the last stage."
   measurements.count_rows(bundle)
   bundle.run.streams = #test.stream_results

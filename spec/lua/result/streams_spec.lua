@@ -62,6 +62,46 @@ describe("stream_results", function()
     assert.same({ "true", "true", "true" }, successes('allow_errors = { "syntax" },'))
   end)
 
+  -- Connection 2 is lost in the warm-up, and is turned away until the measurement begins or for good.
+  local function lost_in_warm_up(comes_back, ...)
+    local dir <close> = shell.folder()
+    dir:write(
+      "flaky.lua",
+      [[return { api = 1, name = "flaky", connect = function(_, context)
+        local real = assert(benchbox.adapter("sqlite").connect({ path = ":memory:" }, context))
+        return { execute = function(_, sql, ...)
+          if sql == "LOSE" then return nil, { class = "connection", message = "gone" } end
+          return real:execute(sql, ...)
+        end }
+      end }]]
+    )
+    local scenario = [[local was_lost
+      return {
+        session = function(_, ctx) assert(not was_lost or %s and io.open("measuring")) end,
+        events = { { id = "mark", at = "0s", run = function() io.open("measuring", "w"):close() end } },
+        queries = { { id = "q", run = function(db, ctx)
+          local loses = ctx.connection == 2 and not was_lost
+          was_lost = was_lost or loses
+          db:execute(loses and "LOSE" or "SELECT 1")
+        end } },
+      }]]
+    local flags = { "-p", "flaky.lua", "--connections", "2", "--warmup", "1s", ... }
+    local written = run.inside(dir, scenario:format(comes_back), flags).bundle
+    return streams_of(written)[2], run.stage(written)
+  end
+
+  it("has a connection that was lost in the warm-up, and came back #slow", function()
+    local stream, stage = lost_in_warm_up(true, "--requests", "10")
+    assert.same({ stream_id = 2, success = true, requests = 5 }, stream)
+    assert.same({ 10, 1, 0 }, { stage.requests, stage.reconnects, stage.abandoned_connections })
+  end)
+
+  it("fails a connection that was lost in the warm-up for good #slow", function()
+    local stream, stage = lost_in_warm_up(false, "--duration", "200ms")
+    assert.same({ stream_id = 2, success = false, requests = 0 }, stream)
+    assert.equal(1, stage.abandoned_connections)
+  end)
+
   it("is absent from a test that was cut short #slow", function()
     local test = run.scenario(ONE, { "--duration", "60s", "--max-time", "2s" }).bundle.phases.throughput_test
     assert.not_equal("COMPLETED", test.status)
@@ -112,6 +152,17 @@ describe("submitting a load test", function()
     assert.same({ 2, 4 }, { packaged.run.streams, packaged.summary.queries.passed })
     local function shown(path) return (dir:benchbox({ "show", path }).stdout:gsub("Bundle [^\n]*", "")) end
     assert.equal(shown("out.json"), shown("package/bundle/out.json"))
+  end)
+
+  it("does not lose a query that no stream ran", function()
+    local dir <close> = shell.folder()
+    run.inside(dir, (STREAMS:gsub('{ id = "b", sql = "SELECT 2" }', '%0, { id = "c", sql = "SELECT 3" }')), {
+      "--connections",
+      "2",
+    })
+    local result = dir:benchbox({ "submit", "out.json" })
+    assert.equal(1, result.status)
+    assert.matches("queries[2]", result.stderr, 1, true)
   end)
 
   local function fine(id) return { stream_id = id, success = true } end

@@ -46,6 +46,7 @@ end
 ---@field stream benchbox.Stream
 ---@field succeed? fun(index: integer, latency_ns: integer, rows: integer) Only with `next`.
 ---@field fail fun(index: integer, problem: benchbox.Error): integer, boolean, boolean Gives the position of its class, whether no answer came, and whether the connection is lost.
+---@field join fun(): boolean Whether it is connected, and so can be driven.
 ---@field reconnect fun(index: integer): boolean
 
 ---What the connections of a thread share in one window.
@@ -91,13 +92,19 @@ function participant.new(executor, round)
   tally.streams[#tally.streams + 1] = stream
 
   ---The request itself is never sent again: a write may have been made.
-  local function reconnect(index)
+  local function revive(peer)
     local left = group.seconds and group.seconds - (clock.now_ns() - round.window:start_ns()) / 1e9
-    local usable, outage = executor:of(index):revive(math.max(left or RECONNECT_SECONDS, 0))
+    local usable, outage = peer:revive(math.max(left or RECONNECT_SECONDS, 0))
     local counter = usable and "reconnects" or "abandoned"
     tally[counter], tally.outages[#tally.outages + 1] = tally[counter] + 1, outage
     stream.has_failed = stream.has_failed or not usable
     return usable
+  end
+
+  ---The end of a warm-up may have left it no time to connect again.
+  local function join()
+    if executor.session:state() ~= "lost" then return true end
+    return sources.sleep_until(round.window, round.window:start_ns()) and revive(executor)
   end
 
   local function fail(index, problem)
@@ -132,11 +139,12 @@ function participant.new(executor, round)
     connection = ctx.connection,
     mix = mix,
     next = source and next_request,
-    quota = executor.session:state() == "lost" and 0 or not group.rate and share or nil,
+    quota = not group.rate and share or nil,
     stream = stream,
     succeed = is_timed and streams.timer(stream, executor.queries) or nil,
     fail = fail,
-    reconnect = reconnect,
+    join = join,
+    reconnect = function(index) return revive(executor:of(index)) end,
   }
 end
 

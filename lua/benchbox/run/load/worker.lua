@@ -139,12 +139,16 @@ function actions.prepare(order)
   collector.calm()
 end
 
+---@param member benchbox.Participant
+local function take_part(member)
+  if member.join() then member.stream.requests = round.window:drive(round.thread, member) end
+end
+
 function actions.drive()
   local cpu_before_ns = clock.cpu_ns("thread")
   threads.interleave(own, function(executor)
-    local ok, outcome = protect.call(round.window.drive, round.window, round.thread, participants[executor])
-    if ok then participants[executor].stream.requests = outcome end
-    if not ok and outcome.class ~= "interrupted" then round.abort(outcome) end
+    local ok, problem = protect.call(take_part, participants[executor])
+    if not ok and problem.class ~= "interrupted" then round.abort(problem) end
   end)
   round.tally.cpu_ns = clock.cpu_ns("thread") - cpu_before_ns
   for _, executor in ipairs(own) do
