@@ -1,12 +1,12 @@
 ---The methods by which an executor makes its connections, and makes them again.
 local adapters = require("benchbox.platform.adapter")
 local clock = require("benchbox.clock")
-local errors = require("benchbox.util.errors")
 local lazy_connection = require("benchbox.run.lazy_connection")
 local protect = require("benchbox.util.protect")
 local random = require("benchbox.random")
 local settings_of = require("benchbox.db.settings")
 local tables = require("benchbox.util.tables")
+local unreachable = require("benchbox.run.unreachable")
 
 ---The pauses are short, as they count as part of the outage.
 local FIRST_PAUSE_SECONDS <const> = 0.025
@@ -124,7 +124,7 @@ end
 function Connector:connect_anew(seconds)
   self.session:close()
   if self.session.sender:set_aside(self.keep_connecting, self, seconds) then return end
-  error(select(2, clock.check()) or errors.new("connection", "the platform cannot be reached"))
+  error(select(2, clock.check()) or unreachable())
 end
 
 ---Replaces a lost connection, and restores its set-up.

@@ -15,6 +15,7 @@ local sharing = require("benchbox.run.sharing")
 local steps = require("benchbox.run.steps")
 local terminal = require("benchbox.util.terminal")
 local turns = require("benchbox.run.turns")
+local unreachable = require("benchbox.run.unreachable")
 
 local run = {}
 
@@ -52,7 +53,7 @@ local function prepare(sides)
   for _, side in ipairs(sides) do
     side:observe()
     if not side:revive() then
-      side:fail("setup", errors.new("connection", "the platform cannot be reached"))
+      side:fail("setup", unreachable())
       return false
     end
   end

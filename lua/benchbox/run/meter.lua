@@ -7,6 +7,7 @@ local metrics = require("benchbox.result.metrics")
 local protect = require("benchbox.util.protect")
 local tables = require("benchbox.util.tables")
 local terminal = require("benchbox.util.terminal")
+local unreachable = require("benchbox.run.unreachable")
 local view = require("benchbox.result.view")
 
 local meter = {}
@@ -30,7 +31,7 @@ end
 ---@return number
 local function ask(side, spec)
   local executor = side.executor:at(spec.on)
-  if not executor:ping() then error(errors.new("connection", "the platform cannot be reached")) end
+  if not executor:ping() then error(unreachable()) end
   local value = executor.session.db:value(spec.sql)
   local number = tonumber(value)
   if number and math.abs(number) < math.huge then return number end

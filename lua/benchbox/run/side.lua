@@ -1,7 +1,6 @@
 ---One platform or variant in a run: its connection, its failures, and all that was found out about it.
 local assemble = require("benchbox.result.assemble")
 local clock = require("benchbox.clock")
-local errors = require("benchbox.util.errors")
 local executors = require("benchbox.run.executor")
 local exit = require("benchbox.util.exit")
 local interrupt = require("benchbox.interrupt")
@@ -11,6 +10,7 @@ local scenario = require("benchbox.scenario")
 local settings_of = require("benchbox.db.settings")
 local tables = require("benchbox.util.tables")
 local terminal = require("benchbox.util.terminal")
+local unreachable = require("benchbox.run.unreachable")
 
 local side = {}
 
@@ -197,7 +197,7 @@ function Side:clean_up(phase, fn)
   local function attempt()
     return self:attempt(phase, function()
       local reach = (self.run_spec.settings.stages or self.has_restless_server) and self.ping or self.revive
-      if not reach(self) then error(errors.new("connection", "the platform cannot be reached")) end
+      if not reach(self) then error(unreachable()) end
       self.session:roll_back()
       fn()
     end)

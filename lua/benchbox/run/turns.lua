@@ -1,8 +1,8 @@
 ---The turns of the sides in a comparison: their order, and a variant's own set-up and teardown around each.
-local errors = require("benchbox.util.errors")
 local finally = require("benchbox.util.finally")
 local settings_of = require("benchbox.db.settings")
 local sharing = require("benchbox.run.sharing")
+local unreachable = require("benchbox.run.unreachable")
 
 local turns = {}
 
@@ -24,7 +24,7 @@ local function enter_variant(side)
   local changes = session.log:watch()
   variant.setup(session.db, side.executor.ctx)
   -- It may have restarted the server.
-  if not side:ping() then error(errors.new("connection", "the platform cannot be reached")) end
+  if not side:ping() then error(unreachable()) end
   side.run_spec.variant_settings = changes()
   settings_of.apply(session.db, settings_of.pending(side.run_spec.variant_settings))
   sharing.check_pooling(side)
