@@ -1,16 +1,11 @@
----The lines of --request-log, for those of a side's observers that want them.
+---The lines of --request-log, which go to a side's observer.
 local spreadsheet = require("benchbox.summary.spreadsheet")
 
 local request_log = { field = spreadsheet.field }
 
 ---@param side benchbox.Side
 ---@return boolean
-function request_log.is_wanted(side)
-  for _, observer in ipairs(side.observers or {}) do
-    if observer.requests then return true end
-  end
-  return false
-end
+function request_log.is_wanted(side) return side.observer ~= nil and side.observer.requests ~= nil end
 
 ---What follows a line's due time, latency, query and connection.
 ---@param outcome string
@@ -22,13 +17,11 @@ function request_log.ending(outcome, group, stage, label)
   return ("%s,%s,%d,%s\n"):format(outcome, spreadsheet.field(group), stage, spreadsheet.field(label))
 end
 
----@param side benchbox.Side
+---@param side benchbox.Side One that wants them.
 ---@param lines string
 ---@param dropped integer Since the last call.
 function request_log.tell(side, lines, dropped)
-  for _, observer in ipairs((lines ~= "" or dropped > 0) and side.observers or {}) do
-    if observer.requests then observer.requests(lines, dropped) end
-  end
+  if lines ~= "" or dropped > 0 then side.observer.requests(lines, dropped) end
 end
 
 return request_log

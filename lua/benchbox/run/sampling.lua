@@ -58,7 +58,7 @@ local function settle(side, query, pass, outcome, started_ns, ended_ns, differin
   local problem = sample.problem
   if problem and problem.class == "interrupted" then return nil end
   sample.id, sample.iteration = query.id, math.max(pass, 0)
-  if pass > 0 and side.observers and request_log.is_wanted(side) then
+  if pass > 0 and request_log.is_wanted(side) then
     local due_s, latency_ms = (started_ns - side.measuring_since_ns) / 1e9, (sample.ns or ended_ns - started_ns) / 1e6
     local ending = request_log.ending(problem and problem.class or "ok", nil, 1, side.label)
     request_log.tell(side, ("%.6f,%.6f,%s,1,%s"):format(due_s, latency_ms, request_log.field(query.id), ending), 0)

@@ -65,7 +65,7 @@ local HURRIED_TEARDOWN_SECONDS <const> = 30
 ---@field metrics? benchbox.Metric[] Of a serial run.
 ---@field failed_metrics table<string, true> Each is reported once, as is each of the next.
 ---@field failed_events table<string, true>
----@field observers? { tick?: fun(tick: table), requests?: fun(lines: string, dropped: integer) }[]
+---@field observer? { tick: fun(tick: table), requests?: fun(lines: string, dropped: integer) }
 ---@field notes? { message: string }[]
 ---@field verified? boolean
 ---@field search? "found"|"none"|"client_limit"

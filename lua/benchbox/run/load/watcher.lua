@@ -70,9 +70,7 @@ function watcher.new(side, parts, stage, turn)
       seconds = stage.seconds,
       rows = all,
     }
-    for _, observer in ipairs(side.observers or {}) do
-      if observer.tick then observer.tick(tick) end
-    end
+    if side.observer then side.observer.tick(tick) end
     looked_s = now_s
   end
 

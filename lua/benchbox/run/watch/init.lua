@@ -65,7 +65,7 @@ local function finish(outlets)
   return records[1] and records
 end
 
----Gives each side its observer.
+---Gives each side its `observer`.
 ---@param sides benchbox.Side[]
 ---@param args table
 ---@param starters (fun(): benchbox.Outlet)[]
@@ -90,7 +90,7 @@ local function start_all(sides, args, starters)
     end
   end
   for _, side in ipairs(sides) do
-    side.observers = { observer }
+    side.observer = observer
   end
   return function()
     local watching = finish(outlets)
