@@ -8,7 +8,6 @@ local gate = {}
 
 ---A ratio on the very edge is never decided, so no estimate aims at an interval narrower than this.
 local FINEST_REACH <const> = 0.01
-local LEAST_ROUNDS <const> = 10
 local MOST_PERCENT <const> = 1e6
 
 ---About how much data would decide: iterations of each single run, runs on each side, or interleaved rounds.
@@ -62,7 +61,7 @@ local function need_of(compared, rows, reach_of, for_all)
   end
   if iterate then return { count = count, of = "iterations" } end
   if compared.method == "runs" then return { count = count, of = "runs" } end
-  return { count = math.max(count, LEAST_ROUNDS), of = "rounds" }
+  return { count = math.max(count, rules.least_rounds), of = "rounds" }
 end
 
 ---@param compared benchbox.Pair

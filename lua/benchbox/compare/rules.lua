@@ -20,6 +20,8 @@ return {
   ---An undecided interval that sampling stretches beyond the factor `widest` each way is not shown. In its place is the
   ---number of samples, `least` or more, that would bring it within the factor `wanted`.
   samples = { widest = 5, wanted = 2, least = 5 },
+  ---An interleaved run has so many rounds unless it is told otherwise, so no advice asks for fewer.
+  least_rounds = 10,
   ---A side has more errors when the other has none, or when its rate is higher by `excess` or by so many standard
   ---`deviations`.
   errors = { excess = 0.01, deviations = 3 },

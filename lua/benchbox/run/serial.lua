@@ -24,7 +24,6 @@ local serial = {}
 local EXTRA_ROUNDS_NS <const> = 10000000000
 local MOST_ROUNDS <const> = 200
 local MOST_SAMPLES <const> = 250000
-local BLOCKS <const> = 2
 
 ---Whether each side must run all its queries before the next has a turn.
 ---@param sides benchbox.Side[]
@@ -143,7 +142,7 @@ end
 ---@return boolean complete
 local function run_in_blocks(sides, save)
   local settings = sides[1].run_spec.settings
-  local blocks = math.min(BLOCKS, settings.iterations)
+  local blocks = math.min(turns.BLOCKS, settings.iterations)
   for block = 1, blocks do
     for _, side in ipairs(turns.order(sides, block)) do
       local function run(pass, saving)

@@ -2,17 +2,15 @@
 local contexts = require("benchbox.run.context")
 local exit = require("benchbox.util.exit")
 local plan = require("benchbox.run.load.plan")
+local rules = require("benchbox.compare.rules")
 local scenario_options = require("benchbox.scenario.options")
 local tables = require("benchbox.util.tables")
 local tags = require("benchbox.result.tags")
 local traffic = require("benchbox.scenario.traffic")
+local turns = require("benchbox.run.turns")
 local units = require("benchbox.util.units")
 
 local settings = {}
-
-local DEFAULT_TIMEOUT_SECONDS <const> = 600
-local LEAST_ROUNDS <const> = 10
-local BLOCKS <const> = 2 -- For each side, so that neither is always the first.
 
 ---@alias benchbox.PlannedEvent { id: string, at_s: number, every_s?: number, on?: string }
 
@@ -113,7 +111,7 @@ function settings.settle(args, definition, source, target, variant)
     exit.usage("--iterations is for a serial run; a load test takes --duration or --requests")
   end
   local iterations = definition.iterations or 3
-  local rounds = stages and in_blocks and BLOCKS or math.max(iterations, LEAST_ROUNDS)
+  local rounds = stages and in_blocks and turns.BLOCKS or math.max(iterations, rules.least_rounds)
   return tables.merge(basics, {
     queries = args.queries,
     warmup = read_warmup(args.cold and 0 or args.warmup or definition.warmup or 1),
@@ -122,7 +120,7 @@ function settings.settle(args, definition, source, target, variant)
     monitor = args.monitor,
     iterations = math.tointeger(args.iterations or interleaved and rounds or iterations),
     open_ended = interleaved and not (args.iterations or in_blocks),
-    timeout = args.timeout or DEFAULT_TIMEOUT_SECONDS,
+    timeout = args.timeout or plan.TIMEOUT_SECONDS,
     stages = stages,
     find_rate = args.find_rate,
     in_blocks = in_blocks,

@@ -46,7 +46,7 @@ local HURRIED_TEARDOWN_SECONDS <const> = 30
 ---@field verdicts table<string, benchbox.Verdict>
 ---@field stages benchbox.StageReport[]
 ---@field streams? table<integer, benchbox.Stream> Of the latest stage, by connection.
----@field problems { phase: string, problem: benchbox.Error, query_id?: string }[] Those that are not in `samples`.
+---@field problems { phase: string, problem: benchbox.Error }[] Those that are not in `samples`.
 ---@field waits benchbox.Span[] For the first connection to come back.
 ---@field outages? benchbox.Gap[] Of a serial run, as is the next.
 ---@field client_pauses? benchbox.Gap[]

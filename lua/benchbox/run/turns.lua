@@ -6,6 +6,9 @@ local unreachable = require("benchbox.run.unreachable")
 
 local turns = {}
 
+---The long turns of each side with --order blocks: two, so that neither is always the first.
+turns.BLOCKS = 2
+
 ---Whether its variant changes the server, and so must have it to itself while it runs.
 ---@param side benchbox.Side
 ---@return boolean

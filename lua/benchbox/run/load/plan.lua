@@ -7,9 +7,11 @@ local units = require("benchbox.util.units")
 
 local plan = {}
 
+---For each statement, without --timeout. A short load test has less.
+plan.TIMEOUT_SECONDS = 600
+
 local DEFAULT_DURATION_SECONDS <const> = 10
 local LEAST_TIMEOUT_SECONDS <const> = 30
-local LONGEST_TIMEOUT_SECONDS <const> = 600
 local MOST_DEFAULT_THREADS <const> = 16
 local MOST_CONNECTIONS <const> = 100000
 local MOST_USERS <const> = 10000000
@@ -23,7 +25,6 @@ local NOT_FOR_DEFERRED = { "duration", "requests", "rate", "arrivals", "users", 
 ---@field name? string
 ---@field stage integer Its place among the scenario's stages.
 ---@field connections integer
----@field all_connections? integer Over all shards.
 ---@field first_connection integer The number of the first, in the stage.
 ---@field threads integer
 ---@field seconds? number
@@ -101,7 +102,7 @@ local function settle_group(spec, args, streams, shard)
   if ramp and not seconds then exit.usage("a ramp needs a duration, not a number of requests") end
   if spec.arrivals == "poisson" and not (rate or args.find_rate) then exit.usage("'arrivals' needs a 'rate'") end
   -- A silent server must not hold a short test for ten minutes.
-  local timeout = seconds and not streams and math.max(seconds, LEAST_TIMEOUT_SECONDS) or LONGEST_TIMEOUT_SECONDS
+  local timeout = seconds and not streams and math.max(seconds, LEAST_TIMEOUT_SECONDS) or plan.TIMEOUT_SECONDS
   return {
     stage = 1,
     connections = connections,
@@ -124,7 +125,7 @@ local function settle_group(spec, args, streams, shard)
     on = spec.on,
     deferred = spec.deferred,
     prepared = spec.prepared or false,
-    timeout = args.timeout or math.min(timeout, LONGEST_TIMEOUT_SECONDS),
+    timeout = args.timeout or math.min(timeout, plan.TIMEOUT_SECONDS),
   }
 end
 
@@ -158,9 +159,11 @@ end
 ---@param load? benchbox.LoadSpec
 ---@param number integer
 ---@param typed table<string, any>
----@param settle fun(spec: benchbox.GroupSpec): benchbox.Group
+---@param args table
+---@param streams boolean
+---@param shard { index: integer, count: integer }
 ---@return benchbox.Stage
-local function settle_stage(load, number, typed, settle)
+local function settle_stage(load, number, typed, args, streams, shard)
   local names, groups, paced = tables.sorted_keys(plan.written(load, number).groups or {}), {}, {}
   local connections, users = 0, 0
   for index = 1, math.max(#names, 1) do
@@ -169,10 +172,10 @@ local function settle_stage(load, number, typed, settle)
     for _, key in ipairs(spec.deferred and NOT_FOR_DEFERRED or {}) do
       spec[key] = nil
     end
-    local group = tables.merge(settle(spec), { name = names[index], stage = number })
+    local group = tables.merge(settle_group(spec, args, streams, shard), { name = names[index], stage = number })
     group.first_connection, group.users_before = connections + 1, users
     groups[index], paced[#paced + 1] = group, not spec.deferred and written or nil
-    connections, users = connections + group.connections, users + (group.all_users or group.all_connections)
+    connections, users = connections + group.connections, users + (group.all_users or group.connections * shard.count)
   end
   if not paced[1] then exit.usage("every group is deferred, so nothing would be sent") end
   if number == 1 then warn_if_flattened(paced, typed, "groups") end
@@ -198,11 +201,7 @@ function plan.settle(args, load, streams, shard)
   typed.prepared = args.prepared
   local written = tables.map(load and load.stages or { {} }, function(_, number) return plan.written(load, number) end)
   warn_if_flattened(written, typed, "stages")
-  local function settle(spec)
-    local group = settle_group(spec, args, streams, shard)
-    return tables.merge(group, { all_connections = group.connections * shard.count })
-  end
-  return tables.map(written, function(_, number) return settle_stage(load, number, typed, settle) end)
+  return tables.map(written, function(_, number) return settle_stage(load, number, typed, args, streams, shard) end)
 end
 
 ---@param stages benchbox.Stage[]

@@ -58,9 +58,9 @@ local function await(channel, pause)
 end
 
 ---@param order table With its `action`.
----@param only_first? boolean
-function Workers:send(order, only_first)
-  self.asked = only_first and 1 or #self.channels
+---@param options? { only_first?: boolean }
+function Workers:send(order, options)
+  self.asked = options and options.only_first and 1 or #self.channels
   for index = 1, self.asked do
     self.channels[index]:send(serialize.encode(tables.merge(order, { thread = index })))
   end
@@ -83,7 +83,7 @@ end
 ---@param options? { only_first?: boolean }
 ---@return any[] results By thread.
 function Workers:order(order, options)
-  self:send(order, options and options.only_first)
+  self:send(order, options)
   return self:collect()
 end
 
