@@ -1,4 +1,5 @@
 ---The part of a profile that holds a run's evidence.
+local evidence = require("benchbox.result.evidence")
 local json = require("benchbox.json")
 local plans = require("benchbox.result.plan")
 local statistics = require("benchbox.util.statistics")
@@ -19,7 +20,6 @@ local COUNTED = {
   "cpu_ms",
   "jit_ms",
 }
-local WAIT_CLASSES = { "cpu", "lock", "io", "wal", "client", "other" }
 local LARGEST <const> = 1e30
 
 ---@alias benchbox.PlanStep { operator: string, table?: string, index?: string }
@@ -96,7 +96,7 @@ end
 ---@param waits benchbox.Waits
 local function add_waits(facts, waits)
   facts.sample_ms = short(facts.seconds * 1000 / waits.samples)
-  for _, class in ipairs(WAIT_CLASSES) do
+  for _, class in ipairs(evidence.WAIT_CLASSES) do
     local own = tables.map(waits.events or {}, function(wait) return wait.class == class and wait or nil end)
     local sessions = statistics.sum(tables.pluck(own, "sessions"))
     facts.figures[class .. "_wait"] = short(sessions * facts.seconds * 1000 / facts.requests)
@@ -150,15 +150,15 @@ end
 ---@param result benchbox.Result
 ---@return benchbox.Facts?
 function why_facts.of(result)
-  local evidence = result.execution.evidence
-  if not evidence then return nil end
+  local found = result.execution.evidence
+  if not found then return nil end
   return {
     platform = result.platform.name,
-    explained = evidence.plans and true,
+    explained = found.plans and true,
     of_shard = why_facts.is_shard(result) or nil,
-    plans = json.array(tables.map(evidence.plans or {}, plan_facts)),
+    plans = json.array(tables.map(found.plans or {}, plan_facts)),
     stages = json.array(tables.map(result.stages, function(_, number) return stage_facts(result, number) end)),
-    tables = json.array(tables.map((evidence.sizes or {}).tables or {}, table_facts)),
+    tables = json.array(tables.map((found.sizes or {}).tables or {}, table_facts)),
   }
 end
 

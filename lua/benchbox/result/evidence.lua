@@ -7,6 +7,7 @@ local evidence = {}
 
 ---The counters that are levels, and so are neither subtracted nor added up.
 evidence.GAUGES = { peak_memory_bytes = true }
+evidence.WAIT_CLASSES = { "cpu", "lock", "io", "wal", "client", "other" }
 
 ---@class benchbox.Collected
 ---@field collection_status "available"|"partial"|"unavailable"|"not_requested"

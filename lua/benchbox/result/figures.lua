@@ -173,10 +173,7 @@ end
 ---@param report benchbox.StageReport
 ---@return benchbox.Measured
 local function of_stage(report)
-  local queries, by_id = tables.map(report.queries, of_tally), {}
-  for _, query in ipairs(queries) do
-    by_id[query.id] = query
-  end
+  local queries = tables.map(report.queries, of_tally)
   local groups = report.groups and {}
   for position, group in ipairs(report.groups or {}) do
     group.name = group.name or tostring(position) -- The schema cannot require it, as a stage has none.
@@ -185,7 +182,7 @@ local function of_stage(report)
   return {
     queries = queries,
     planned = tables.merge(queries),
-    by_id = by_id,
+    by_id = tables.by(queries, "id"),
     overall = of_tally(report),
     groups = groups,
   }

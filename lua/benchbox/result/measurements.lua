@@ -1,6 +1,7 @@
 ---The parts of a bundle that hold what the queries did: rows, errors, checks and their summary.
 local answer = require("benchbox.scenario.answer")
 local json = require("benchbox.json")
+local paths = require("benchbox.util.paths")
 local quoting = require("benchbox.util.quoting")
 local records = require("benchbox.util.records")
 local statistics = require("benchbox.util.statistics")
@@ -20,7 +21,7 @@ function measurements.describe(problem, fields)
   -- The folders are the user's business. An overlong message is dropped whole, as half a secret would go unrecognized.
   local function placed(text)
     if #text > MOST_MESSAGE_BYTES then text = "(the message is too long to keep)" end
-    return (problem.where and problem.where:match("[^/]*$") .. ": " or "") .. text
+    return (problem.where and paths.name_of(problem.where) .. ": " or "") .. text
   end
   local message = placed(problem.recorded or quoting.public_message(problem))
   local whole = placed(problem.recorded or problem.message)

@@ -37,6 +37,15 @@ function metrics.entry(name, spec, found)
   return tables.merge(entry, type(found) == "table" and distribution.describe(found) or nil)
 end
 
+---@param specs table<string, benchbox.MetricSpec>
+---@return boolean
+function metrics.ask_server(specs)
+  for _, spec in pairs(specs) do
+    if spec.sql then return true end
+  end
+  return false
+end
+
 ---@param parts benchbox.Metric[] Of one name.
 ---@param in_shards boolean
 ---@return benchbox.Metric

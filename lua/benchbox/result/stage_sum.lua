@@ -38,7 +38,7 @@ end
 ---@return benchbox.StageReport partial Without what depends on whether they ran together or in turn.
 local function add_up(reports, offsets_s, ids)
   local first, clients, by_id = reports[1], pluck(reports, "client"), gather(pluck(reports, "queries"))
-  local nothing = { { rows = 0, retries = 0, failures = {} } }
+
   return {
     connections = first.connections,
     users = first.users,
@@ -60,7 +60,7 @@ local function add_up(reports, offsets_s, ids)
     queries = json.array(
       tables.map(
         ids or pluck(first.queries, "id"),
-        function(id) return tables.merge(stage_report.add_tallies(by_id[id] or nothing), { id = id }) end
+        function(id) return tables.merge(stage_report.add_tallies(by_id[id] or {}), { id = id }) end
       )
     ),
     series = json.array(),

@@ -48,7 +48,7 @@ end
 ---@param name string
 ---@return number?
 local function metric_in(metrics, name)
-  local found = (metrics or {})[tables.find(tables.pluck(metrics or {}, "name"), name) or 0]
+  local found = tables.by(metrics, "name")[name]
   return found and tonumber(found.value)
 end
 

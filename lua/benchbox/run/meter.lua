@@ -60,12 +60,7 @@ end
 
 ---@param side benchbox.Side
 ---@return boolean
-function meter.asks_server(side)
-  for _, spec in pairs(specs_of(side)) do
-    if spec.sql then return true end
-  end
-  return false
-end
+function meter.asks_server(side) return metrics.ask_server(specs_of(side)) end
 
 ---@param side benchbox.Side
 ---@return boolean
@@ -118,10 +113,7 @@ end
 ---@param figures fun(): table
 ---@param is_whole boolean Not a part that may lack some figures; there, an error only leaves a value out.
 function meter.derive(side, list, figures, is_whole)
-  local specs, by_name, state, result = specs_of(side), {}, {}, nil
-  for _, metric in ipairs(list or {}) do
-    by_name[metric.name] = metric
-  end
+  local specs, by_name, state, result = specs_of(side), tables.by(list, "name"), {}, nil
   local function metric_of(name)
     if state[name] == "under way" then errors.fault("the metric '%s' depends on itself", name) end
     if state[name] or not (specs[name] and specs[name].value) then return by_name[name] end

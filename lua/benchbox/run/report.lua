@@ -97,13 +97,16 @@ local function find_locality(side)
   return locality.find(side.run_spec.settings.locality, side.session.info, table.unpack(infos))
 end
 
+---@param side benchbox.Side
+---@param facts benchbox.RunFacts
+---@return benchbox.Result result For the hooks that add to the bundle before it is written.
+local function draft_of(side, facts) return reader.normalize(assemble.bundle(side, facts, { source = "unavailable" })) end
+
 ---A serial run's figures are worked out from its rows, so its `value` metrics wait for those.
 ---@param side benchbox.Side
 ---@param facts benchbox.RunFacts
 local function derive_serial_metrics(side, facts)
-  local function figures()
-    return views.of_serial(reader.normalize(assemble.bundle(side, facts, { source = "unavailable" })))
-  end
+  local function figures() return views.of_serial(draft_of(side, facts)) end
   meter.derive(side, side.metrics, figures, not side.cut_short)
 end
 
@@ -111,10 +114,7 @@ end
 ---@param extra? table
 ---@return table result As a scenario is given it.
 local function script_view(result, extra)
-  local by_name = {}
-  for _, metric in ipairs(result.summary.metrics or {}) do
-    by_name[metric.name] = metric
-  end
+  local by_name = tables.by(result.summary.metrics, "name")
   local figures = result.is_load and views.of_stage(result.reports[#result.reports]) or views.of_serial(result)
   return views.new(tables.merge(figures, extra), tables.sorted_keys(by_name), function(name) return by_name[name] end)
 end
@@ -125,7 +125,7 @@ local function take_notes(side, facts)
   local is_measured = side.stages[1] or side.samples[1]
   if not (side.definition.notes and is_measured) then return end
   local ok, problem = protect.call(function()
-    local result = reader.normalize(assemble.bundle(side, facts, { source = "unavailable" }))
+    local result = draft_of(side, facts)
     local lines = side.definition.notes(script_view(result), side:context_for("notes")) or {}
     if type(lines) ~= "table" then errors.fault("'notes' must return a list of texts") end
     side.notes = lines[1] and tables.map(lines, function(line) return { message = tostring(line) } end)

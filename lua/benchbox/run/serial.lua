@@ -267,10 +267,7 @@ end
 ---@param side benchbox.Side
 ---@return integer[] indexes Of the queries whose values are still to be checked.
 function serial.unchecked(side)
-  local timed_out = {}
-  for _, sample in ipairs(records.distinct(side.samples)) do
-    if sample.problem and sample.problem.class == "timeout" then timed_out[sample.id] = true end
-  end
+  local timed_out = side:timed_out()
   return tables.map(side.executor.queries, function(query, index)
     local is_wanted = answer.needs_values(query.expect)
       or answers.is_wanted(side, query.id) and answers.only_reads(side, query)

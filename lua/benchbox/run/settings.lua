@@ -1,6 +1,7 @@
 ---How to run: the command line laid over the scenario, laid over the defaults.
 local contexts = require("benchbox.run.context")
 local exit = require("benchbox.util.exit")
+local metrics = require("benchbox.result.metrics")
 local plan = require("benchbox.run.load.plan")
 local rules = require("benchbox.compare.rules")
 local scenario_options = require("benchbox.scenario.options")
@@ -100,12 +101,9 @@ function settings.settle(args, definition, source, target, variant)
   local function resolve(key) return traffic.resolve(definition, key, source, ctx) end
   local stages, in_blocks = plan.settle(args, resolve("load"), definition.stream ~= nil, shard), args.order == "blocks"
   -- The first shard alone reads the server, and a `value` metric may need what it reads.
-  local metrics, asks_server = definition.metrics or {}, false
-  for _, metric in pairs(metrics) do
-    asks_server = asks_server or metric.sql ~= nil
-  end
+  local specs = definition.metrics or {}
   local function is_judged(name)
-    return shard.index == 1 or not (asks_server and metrics[name] and not metrics[name].kind)
+    return shard.index == 1 or not (metrics.ask_server(specs) and specs[name] and not specs[name].kind)
   end
   if stages and args.iterations and not interleaved then
     exit.usage("--iterations is for a serial run; a load test takes --duration or --requests")

@@ -6,6 +6,7 @@ local exit = require("benchbox.util.exit")
 local interrupt = require("benchbox.interrupt")
 local progress = require("benchbox.run.progress")
 local protect = require("benchbox.util.protect")
+local records = require("benchbox.util.records")
 local scenario = require("benchbox.scenario")
 local settings_of = require("benchbox.db.settings")
 local tables = require("benchbox.util.tables")
@@ -151,6 +152,15 @@ function Side:attempt(phase, fn, ...)
     self:fail(phase, problem)
   end
   return ok
+end
+
+---@return table<string, true> ids Of the queries that have timed out outside a load test.
+function Side:timed_out()
+  local ids = {}
+  for _, sample in ipairs(records.distinct(self.samples)) do
+    if sample.problem and sample.problem.class == "timeout" then ids[sample.id] = true end
+  end
+  return ids
 end
 
 ---@return boolean usable After reconnecting, if the connection was lost.

@@ -43,18 +43,12 @@ local function pack(value)
   return type(value) == "userdata" and value ~= json.null and pack(tostring(value)) or value
 end
 
----@param hex string
----@return string bytes
-local function from_hex(hex)
-  return (hex:gsub("%x%x", function(pair) return string.char(tonumber(pair, 16)) end))
-end
-
 ---@param cell any
 ---@return any value
 local function unpack_cell(cell)
   if type(cell) ~= "table" then return cell end
   if type(cell.hex) ~= "string" then return SPECIAL_FLOATS[cell.float] end
-  return from_hex(cell.hex)
+  return crypto.from_hex(cell.hex) or cell.hex
 end
 
 ---@return benchbox.RowKeeper
@@ -93,7 +87,7 @@ local function plain_value(value)
   if type(value) == "boolean" then return value and 1 or 0 end
   if type(value) ~= "string" then return value end
   local hex = value:match("^\\x([%da-f]*)$")
-  if hex and #hex % 2 == 0 then value = from_hex(hex) end
+  value = hex and crypto.from_hex(hex) or value
   return value:sub(-1) == " " and value:gsub("%f[ ] +$", "") or value
 end
 

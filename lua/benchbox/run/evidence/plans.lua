@@ -46,10 +46,7 @@ end
 ---@param side benchbox.Side
 ---@return table<string, true> ids
 local function timed_out_in(side)
-  local ids = {}
-  for _, sample in ipairs(side.samples) do
-    if sample.problem and sample.problem.class == "timeout" then ids[sample.id] = true end
-  end
+  local ids = side:timed_out()
   for _, tally in ipairs((side.stages[#side.stages] or {}).queries or {}) do
     if tables.find(tables.pluck(tally.failures, "class"), "timeout") then ids[tally.id] = true end
   end

@@ -1,5 +1,6 @@
 ---Takes from an adapter's answer only what a bundle can hold, so that no answer makes one invalid.
 local errors = require("benchbox.util.errors")
+local evidence = require("benchbox.result.evidence")
 local json = require("benchbox.json")
 local tables = require("benchbox.util.tables")
 local units = require("benchbox.util.units")
@@ -23,7 +24,6 @@ local NODE_NUMBERS = {
   "buffers_read",
   "temp_bytes",
 }
-local WAIT_CLASSES = { "cpu", "lock", "io", "wal", "client", "other" }
 
 ---@param value any
 ---@return number?
@@ -102,7 +102,7 @@ function shape.waits(given)
     table_from(given, "waits"),
     function(wait)
       return {
-        class = tables.find(WAIT_CLASSES, wait.class) and wait.class or "other",
+        class = tables.find(evidence.WAIT_CLASSES, wait.class) and wait.class or "other",
         event = text_of(wait.event) or "unknown",
         sessions = shape.amount(wait.sessions) or 0,
       }

@@ -1,6 +1,7 @@
 ---How one connection draws its queries and its pauses.
 local errors = require("benchbox.util.errors")
 local plan = require("benchbox.run.load.plan")
+local statistics = require("benchbox.util.statistics")
 local tables = require("benchbox.util.tables")
 local traffic = require("benchbox.scenario.traffic")
 local units = require("benchbox.util.units")
@@ -79,7 +80,8 @@ end
 ---@return benchbox.Pacing
 function pacing.new(executor, group, random)
   local self, pauses = { random = random, has_pauses = false }, {}
-  local weights, total = tables.pluck(executor.queries, "weight"), 0
+  local weights = tables.pluck(executor.queries, "weight")
+  local total = statistics.sum(weights) --[[@as integer]]
   for _, key in ipairs({ "think", "keying" }) do
     local pause, draws = group[key], {}
     if pause == true then
@@ -94,9 +96,7 @@ function pacing.new(executor, group, random)
     pauses[key] = function(index) return draws[index] and draws[index]() or 0 end
   end
   self.think_ns, self.keying_ns = pauses.think, pauses.keying
-  for _, weight in ipairs(weights) do
-    total = total + weight
-  end
+
   function self.pick_by_weight()
     local point, index = random:float() * total, 1
     while index < #weights and point >= weights[index] do
