@@ -33,6 +33,14 @@ function labels.letter(position)
   return position > 26 and labels.letter((position - 1) // 26) .. letter or letter
 end
 
+---@param label? string A side's, as an interleaved run recorded it.
+---@param run benchbox.Profile
+---@return boolean is_letter It says no more than the side's place.
+function labels.is_letter(label, run)
+  local place = math.tointeger(tonumber(run.side or ""))
+  return place ~= nil and place > 0 and label == labels.letter(place)
+end
+
 ---@type benchbox.FlagReader
 function labels.read(text)
   local list, wanted = {}, ("different names of 1 to %d bytes, such as old,new"):format(MOST_BYTES)
@@ -113,10 +121,8 @@ end
 local SOURCES = {
   {
     facts = function(result, run)
-      local own, place =
-        values.text((result.execution.interleaved or {}).label), math.tointeger(tonumber(run.side or ""))
-      local is_letter = place and place > 0 and own == labels.letter(place)
-      return one(not is_letter and own or values.text(result.config.variant))
+      local own = values.text((result.execution.interleaved or {}).label)
+      return one(not labels.is_letter(own, run) and own or values.text(result.config.variant))
     end,
   },
   { facts = function(result) return one(result.platform.name) end },

@@ -34,10 +34,6 @@ local SHADES = { 1.5, 3, 10, 30 }
 ---The table says these itself.
 local SHOWN = { failed = true, queries = true, answers = true, medium = true, floor = true }
 
----@param factor number
----@return string
-local function format_factor(factor) return wording.ratio(factor) .. "×" end
-
 ---@param cell benchbox.MatrixCell
 ---@param row benchbox.MatrixRow
 ---@return benchbox.Cell
@@ -115,7 +111,7 @@ local function rows_of(found)
   add("against the best", function(column)
     if not (best and column.mean_ms) then return nil end
     if not column.is_complete then return { "unranked", style = "yellow" } end
-    return { format_factor(column.mean_ms / best), style = column.mean_ms == best and "green" or nil }
+    return { wording.factor(column.mean_ms / best), style = column.mean_ms == best and "green" or nil }
   end)
   add("answered", function(column)
     local text = ("%d of %d"):format(column.answered, #found.queries)

@@ -183,20 +183,15 @@ function scaling.of(name, steps)
   }
 end
 
----@param per_s number
----@return string
-local function format_rate(per_s) return wording.figure(per_s, "per_s") end
-
 ---@param found benchbox.Scaling
 ---@return { title: string, key: string, chart: string?, format: (fun(value: number): string) }[]
 local function columns_of(found)
   local headline = found.headline or {}
-  local function format_time_change(factor) return wording.ratio(factor) .. "×" end
   local function format_metric(value) return metrics.format(value, headline.unit) end
   local metric = { title = headline.name, key = "metric", format = format_metric, chart = headline.name }
   local columns = found.first.config.load
       and {
-        { title = "throughput", key = "throughput_per_s", format = format_rate, chart = "Throughput" },
+        { title = "throughput", key = "throughput_per_s", format = units.format_rate, chart = "Throughput" },
         { title = "change", key = "change", format = units.format_change },
         { title = "p50", key = "p50_ms", format = units.format_ms },
         { title = "p99", key = "p99_ms", format = units.format_ms, chart = "p99" },
@@ -205,7 +200,7 @@ local function columns_of(found)
       }
     or {
       { title = "total", key = "total_ms", format = units.format_ms, chart = "Total time" },
-      { title = "change", key = "change", format = format_time_change },
+      { title = "change", key = "change", format = wording.factor },
       { title = "geometric mean", key = "geometric_mean_ms", format = units.format_ms },
       metric,
       { title = "load time", key = "load_ms", format = units.format_ms },

@@ -1,4 +1,4 @@
----A comparison in words and cells, which the table and the Markdown share.
+---A comparison in words and cells, for any kind of page.
 local compare = require("benchbox.compare")
 local gate = require("benchbox.compare.gate")
 local metrics = require("benchbox.summary.metrics")
@@ -27,6 +27,10 @@ function wording.ratio(ratio)
   return (ratio >= 99.95 and "%.0f" or ratio >= 9.995 and "%.1f" or "%.2f"):format(ratio)
 end
 
+---@param ratio number
+---@return string
+function wording.factor(ratio) return wording.ratio(ratio) .. "×" end
+
 ---@param ratio? number Of the times between completions.
 ---@return string
 local function format_throughput_change(ratio) return ratio and units.format_change(1 / ratio) or "-" end
@@ -35,7 +39,7 @@ local function format_throughput_change(ratio) return ratio and units.format_cha
 ---@param unit? string
 ---@return string
 function wording.figure(value, unit)
-  return value and unit == "per_s" and units.format_count(value) .. "/s" or units.format_ms(value)
+  return value and unit == "per_s" and units.format_rate(value) or units.format_ms(value)
 end
 
 ---@param compared benchbox.Comparison

@@ -3,6 +3,7 @@ local caveats = require("benchbox.result.caveats")
 local json = require("benchbox.json")
 local likeness = require("benchbox.result.likeness")
 local tables = require("benchbox.util.tables")
+local thresholds = require("benchbox.result.thresholds")
 local units = require("benchbox.util.units")
 local warnings = require("benchbox.compare.warnings")
 
@@ -40,9 +41,8 @@ local function mark(code, message) return { code = code, label = LABELS[code] or
 local function thresholds_mark(result)
   local missed = tables.map(result.summary.thresholds or {}, function(check)
     if check.passed then return nil end
-    local finding = check.value and ("is %.4g, and the limit is %g"):format(check.value, check.limit)
     local place = check.stage and ("in stage %d, "):format(check.stage) or ""
-    return ("%s%s %s %s"):format(place, check.id, check.metric, finding or "was not measured")
+    return ("%s%s %s %s"):format(place, check.id, check.metric, thresholds.describe_miss(check))
   end)
   return missed[1] and mark("thresholds", ("Thresholds were missed: %s."):format(warnings.list(missed, "; ")))
 end

@@ -1,5 +1,5 @@
 ---Names the runs that one comparison or sweep made on one platform. They differ on purpose, so none is another's repeat.
-local letter = require("benchbox.compare.labels").letter
+local labels = require("benchbox.compare.labels")
 local tables = require("benchbox.util.tables")
 local values = require("benchbox.result.values")
 
@@ -20,8 +20,7 @@ function siblings.of(record, result)
   local function add(key, prefix, value)
     facts[#facts + 1] = values.text(value) and { key, prefix .. values.text(value) } or nil
   end
-  local place = math.tointeger(tonumber(run.side or ""))
-  local is_letter = place and place > 0 and row.interleaved_side == letter(place)
+  local is_letter = labels.is_letter(row.interleaved_side, run)
   if swept then
     add("swept", swept .. "=", type(result.platform.config) == "table" and result.platform.config[swept] or nil)
   end

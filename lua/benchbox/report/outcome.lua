@@ -80,10 +80,9 @@ end
 local STYLES = { passed = "green", failed = "red", undecided = "yellow" }
 
 ---@param page benchbox.Page
----@param found benchbox.ReportOutcome
+---@param found benchbox.ReportOutcome One with findings.
 function outcome.add(page, found)
-  local details = found.findings[1] and ": " .. table.concat(found.findings, "; ") or ""
-  page:line(STYLES[found.status], "%s%s.", found.status:gsub("^%l", string.upper), details)
+  page:line(STYLES[found.status], "%s: %s.", found.status:gsub("^%l", string.upper), table.concat(found.findings, "; "))
 end
 
 return outcome

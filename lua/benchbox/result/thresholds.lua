@@ -105,4 +105,10 @@ function thresholds.cover_errors(checks, id, stages)
   return id ~= nil and (covering.all or covering[id] or is_in_group and not is_in_bare_group)
 end
 
+---@param check benchbox.ThresholdCheck A missed one, as it is read from a bundle.
+---@return string finding It follows the threshold's name.
+function thresholds.describe_miss(check)
+  return check.value and ("is %.4g, and the limit is %g"):format(check.value, check.limit) or "was not measured"
+end
+
 return thresholds

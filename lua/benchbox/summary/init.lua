@@ -5,6 +5,7 @@ local metrics = require("benchbox.summary.metrics")
 local pages = require("benchbox.summary.page")
 local tables = require("benchbox.util.tables")
 local tags = require("benchbox.result.tags")
+local thresholds = require("benchbox.result.thresholds")
 local units = require("benchbox.util.units")
 local values = require("benchbox.result.values")
 
@@ -116,9 +117,7 @@ local function add_thresholds(page, result)
   for _, each in ipairs(checks) do
     if not each.passed then
       missed = missed + 1
-      local finding = each.value and ("is %.4g, and the limit is %g"):format(each.value, each.limit)
-        or "was not measured"
-      page:fact("Thresholds", threshold_name(each) .. " " .. finding, "red")
+      page:fact("Thresholds", threshold_name(each) .. " " .. thresholds.describe_miss(each), "red")
     end
   end
   if not checks[1] or missed > 0 then return end

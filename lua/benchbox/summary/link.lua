@@ -4,6 +4,8 @@ local values = require("benchbox.result.values")
 
 local link = {}
 
+link.NEAR_FLOOR_NOTE = "  * mostly the round-trip floor, so it says little about the engine"
+
 local TUNNEL_FLOOR_MS <const> = 5
 
 local RUNTIMES = {
@@ -29,6 +31,13 @@ end
 function link.floor_ms(result)
   local overhead = result.environment.client_link and result.environment.client_link.statement_overhead_ms
   return overhead and overhead.min
+end
+
+---@param figures benchbox.Figures
+---@param floor_ms? number
+---@return boolean?
+function link.is_near_floor(figures, floor_ms)
+  return floor_ms and figures.median_ms and figures.median_ms < 2 * floor_ms
 end
 
 ---@param block table A client_link.

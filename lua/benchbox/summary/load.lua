@@ -32,7 +32,7 @@ local function row_of(name, figures, floor_ms, notes)
     notes.wrong = true
     return { name, units.format_count(figures.succeeded), "-", "-", "-", "-", "-", "-", errors, WRONG }
   end
-  local near_floor = floor_ms and figures.median_ms and figures.median_ms < 2 * floor_ms
+  local near_floor = link.is_near_floor(figures, floor_ms)
   notes.near_floor = notes.near_floor or near_floor
   return {
     name,
@@ -162,7 +162,7 @@ local function add_traffic(page, report, measured, floor_ms)
   page:table(HEADER, rows, "lrrrrrrrrl")
   if notes.wrong and rows[2] then page:line("red", "  all includes the requests of what is WRONG") end
   if notes.thin then page:line("dim", "  ~ too few requests for this percentile") end
-  if notes.near_floor then page:line("dim", "  * mostly the round-trip floor, so it says little about the engine") end
+  if notes.near_floor then page:line("dim", link.NEAR_FLOOR_NOTE) end
   page:gap()
   add_rate(page, report)
 end

@@ -89,7 +89,7 @@ function serial.add(page, result)
   local longest_ms = medians[1] and statistics.percentile(medians, 100) or 0
   local rows, missing, empty, any_near_floor = {}, {}, {}, false
   for index, figures in ipairs(queries) do
-    local near_floor = floor_ms and figures.median_ms and figures.median_ms < 2 * floor_ms
+    local near_floor = link.is_near_floor(figures, floor_ms)
     if near_floor then any_near_floor = true end
     rows[index] = row_of(figures, longest_ms, near_floor and " *" or "", result.export.tool == "benchbox-c")
     if result.config.cold then table.insert(rows[index], 2, units.format_ms(figures.cold_ms)) end
@@ -104,7 +104,7 @@ function serial.add(page, result)
     page:table({ "query", "median", "min", "max", "spread", "rows", "check" }, rows, "lrrrrrll")
   end
   if any_near_floor then
-    page:line("dim", "  * mostly the round-trip floor, so it says little about the engine")
+    page:line("dim", link.NEAR_FLOOR_NOTE)
     page:gap()
   end
 

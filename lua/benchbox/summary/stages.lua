@@ -7,15 +7,11 @@ local units = require("benchbox.util.units")
 
 local stages = {}
 
----@param per_s number
----@return string
-local function format_rate(per_s) return units.format_count(per_s) .. "/s" end
-
 ---@param rate table A stage's.
 ---@return string
 function stages.target_of(rate)
-  if not (rate.from_per_s and rate.to_per_s) then return format_rate(rate.target_per_s) end
-  return units.format_count(rate.from_per_s) .. " to " .. format_rate(rate.to_per_s)
+  if not (rate.from_per_s and rate.to_per_s) then return units.format_rate(rate.target_per_s) end
+  return units.format_count(rate.from_per_s) .. " to " .. units.format_rate(rate.to_per_s)
 end
 
 ---The bundle of a search judges only its last stage, so the others are judged here.
@@ -83,7 +79,7 @@ function stages.add(page, result)
   if not points[2] then return end
   page:chart({
     title = "p99 against throughput, by stage",
-    format_x = format_rate,
+    format_x = units.format_rate,
     format_y = units.format_ms,
     lines = { { name = "p99", points = points } },
   })

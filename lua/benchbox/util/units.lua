@@ -51,6 +51,10 @@ function units.format_count(count)
   return (("%.0f"):format(count):reverse():gsub("(%d%d%d)", "%1,"):reverse():gsub("^(-?),", "%1"))
 end
 
+---@param per_s number
+---@return string
+function units.format_rate(per_s) return units.format_count(per_s) .. "/s" end
+
 ---@param factor number
 ---@return string change "+177%" for 2.77.
 function units.format_change(factor)
