@@ -62,7 +62,7 @@ local function cautions_of(result)
   caution(fault_of(result), "failed", fault_of(result))
   caution(result.execution.cut_short, "incomplete", "was cut short.")
   local unmerged = "is not merged, so each figure is one shard's; give all the shards to 'benchbox merge'."
-  caution(why_facts.is_shard(result), "shard", unmerged)
+  caution(result.is_shard, "shard", unmerged)
   caution(is_cached, "result_cache", "ran with the result cache on.")
   caution(is_unseen and not is_cached, "evidence", "requested that the result cache be off, but did not observe it.")
   local unseen = tables.map(

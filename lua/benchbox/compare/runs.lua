@@ -6,7 +6,6 @@ local reader = require("benchbox.result.read")
 local shards = require("benchbox.result.shards")
 local tables = require("benchbox.util.tables")
 local terminal = require("benchbox.util.terminal")
-local why_facts = require("benchbox.compare.why_facts")
 
 local runs = {}
 
@@ -21,7 +20,7 @@ local function files_by_run(path)
     -- A copy of a run would pass for a repeat that agrees exactly.
     local key = result.run.id .. json.encode(profile.of(result).queries, { compact = true })
     if not seen[key] then
-      local start = why_facts.is_shard(result) and (result.config.shard.start_at or "")
+      local start = result.is_shard and (result.config.shard.start_at or "")
       local files = by_start[start] or {}
       found[#found + 1] = not files[1] and files or nil
       files[#files + 1], seen[key] = { path = file, result = result }, true

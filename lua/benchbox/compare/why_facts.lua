@@ -50,10 +50,6 @@ local LARGEST <const> = 1e30
 ---@field stages benchbox.StageFacts[] A serial run has one.
 ---@field tables { table: string, rows?: number, bytes?: number, indexes?: string[] }[]
 
----@param result benchbox.Result
----@return boolean is_shard One of several, not yet merged.
-function why_facts.is_shard(result) return result.config.shard ~= nil and result.config.shard.count > 1 end
-
 ---@param value? number
 ---@return number?
 local function short(value) return value and value >= 0 and value < LARGEST and values.short(value + 0.0) or nil end
@@ -121,7 +117,7 @@ local function stage_facts(result, number)
     facts.ms = short(result.summary.timing.avg_ms)
   end
   -- One shard's requests are only a part of what the server counted.
-  local is_part = why_facts.is_shard(result)
+  local is_part = result.is_shard
   local counters, waits = source.counters or {}, source.waits or {}
   if requests == 0 then return facts end
   if counters.values and not (is_part and counters.scope ~= "connection") then
@@ -155,7 +151,7 @@ function why_facts.of(result)
   return {
     platform = result.platform.name,
     explained = found.plans and true,
-    of_shard = why_facts.is_shard(result) or nil,
+    of_shard = result.is_shard or nil,
     plans = json.array(tables.map(found.plans or {}, plan_facts)),
     stages = json.array(tables.map(result.stages, function(_, number) return stage_facts(result, number) end)),
     tables = json.array(tables.map((found.sizes or {}).tables or {}, table_facts)),

@@ -64,8 +64,8 @@ function marks.of(result)
   for _, caveat in ipairs(caveats.of(result)) do
     list[#list + 1] = mark(caveat.code, caveat.message:gsub("^%l", string.upper) .. ".")
   end
-  for _, measured in ipairs(result.stages) do
-    local overall = measured.overall
+  for number = result.first_judged, #result.stages do
+    local overall = result.stages[number].overall
     errors, attempts = errors + overall.allowed, attempts + overall.succeeded + overall.failed + overall.allowed
   end
   if errors > 0 then

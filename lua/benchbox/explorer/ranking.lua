@@ -65,13 +65,12 @@ end
 function ranking.unranked_reason(record, result)
   local validation, last = record.result.validation, record.stages[#record.stages]
   if result.execution.cut_short or validation == "interrupted" then return "cut short" end
-  if result.config.shard then return "one shard of a test" end
+  if result.is_shard then return "one shard of a test" end
   local search = result.config.find_rate and (result.phases.throughput_test or {}).search
   if result.config.find_rate and search ~= "found" then
     return search == "client_limit" and "limited by its client" or "no rate passed"
   end
-  -- A search overloads the server on purpose.
-  local fault = query_fault(record, search and #record.queries or 1)
+  local fault = query_fault(record, result.first_judged)
   if fault then return fault end
   if (result.summary.queries.failed or 0) > 0 then return "queries failed" end
   for _, check in ipairs(result.summary.thresholds or {}) do

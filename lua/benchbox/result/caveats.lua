@@ -35,8 +35,7 @@ end
 ---@return benchbox.Caveat[]
 function caveats.of(result)
   local found = {}
-  -- A search overloads the server on purpose, until its last stage.
-  for number = result.config.find_rate and #result.stages or 1, #result.stages do
+  for number = result.first_judged, #result.stages do
     local measured = result.stages[number]
     local function add(code, format, ...)
       local place = #result.stages > 1 and ("in stage %d, "):format(number) or ""

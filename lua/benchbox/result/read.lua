@@ -15,6 +15,8 @@ local reader = {}
 ---@field stages benchbox.Measured[] A serial run has one.
 ---@field reports benchbox.StageReport[] A load test's stages, as the bundle holds them.
 ---@field is_load boolean
+---@field is_shard boolean One of several, not yet merged.
+---@field first_judged integer The first stage that counts. A search overloads the server on purpose, until its last.
 ---@field distinct_errors { phase: string?, query_id: string?, type: string?, message: string? }[] The first of each kind.
 ---@field [string] any The blocks, by name.
 
@@ -137,12 +139,14 @@ local function to_result(document)
   if type(validation) == "table" then validation = validation.status end
   document.summary.validation = type(validation) == "string" and validation:lower() or "unknown"
   complete_rows(document)
-  local reports = (document.phases.throughput_test or {}).stages or {}
+  local reports, config = (document.phases.throughput_test or {}).stages or {}, document.config
   return tables.merge({ execution = {}, export = {} }, document, {
     document = document,
     stages = figures.of(document, reports),
     reports = reports,
     is_load = reports[1] ~= nil,
+    is_shard = config.shard ~= nil and config.shard.count > 1,
+    first_judged = config.find_rate and math.max(#reports, 1) or 1,
     distinct_errors = distinct(document.errors or {}),
   })
 end

@@ -211,8 +211,7 @@ end
 ---@param page benchbox.Page
 ---@param result benchbox.Result
 function load.add(page, result)
-  -- The stages of a search only lead to its last.
-  for number = result.config.find_rate and #result.stages or 1, #result.stages do
+  for number = result.first_judged, #result.stages do
     add_stage(page, result, number)
   end
   if #result.stages > 1 then overview.add(page, result) end

@@ -31,4 +31,19 @@ describe("a run's marks", function()
     run.summary.thresholds = { { id = "all", metric = "max_error_rate", value = 0, limit = 0.01, passed = true } }
     assert.same({ { "staged", 1, false, "outage" } }, standings({ run }))
   end)
+
+  it("leave out the errors of the stages in which a search overloaded the server", function()
+    local failures = { { class = "timeout", count = 500, allowed = true } }
+    local run = bundles.load("search", 500, 2, { failed = 500, failures = failures })
+    run.config = { find_rate = true }
+    run.phases.throughput_test.search = "found"
+    run.phases.throughput_test.stages[2] = bundles.load("", 500, 2).phases.throughput_test.stages[1]
+    assert.same({ { "search", 1, false, false } }, standings({ run }))
+  end)
+
+  it("do not take the only shard of a test for a part of it", function()
+    local run = bundles.load("alone", 500, 2)
+    run.config = { shard = { index = 1, count = 1 } }
+    assert.same({ { "alone", 1, false, false } }, standings({ run }))
+  end)
 end)
