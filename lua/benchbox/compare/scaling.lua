@@ -7,6 +7,7 @@ local matrix = require("benchbox.compare.matrix")
 local metrics = require("benchbox.summary.metrics")
 local pages = require("benchbox.summary.page")
 local spreadsheet = require("benchbox.summary.spreadsheet")
+local stage_report = require("benchbox.result.stage_report")
 local tables = require("benchbox.util.tables")
 local timings = require("benchbox.compare.timings")
 local units = require("benchbox.util.units")
@@ -75,7 +76,7 @@ local function remarks_on(side, compared)
   end
   local report = result.reports[#result.reports]
   for _, part in ipairs(report and (report.groups or { report }) or {}) do
-    if part.rate and part.rate.missed then remark("missed its rate") end
+    if stage_report.missed_rate(part) then remark("missed its rate") end
   end
   if report and report.client.bottleneck then remark("client-bound") end
   for _, check in ipairs(result.summary.thresholds or {}) do

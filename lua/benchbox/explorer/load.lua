@@ -1,5 +1,6 @@
 ---A stage of a load test, with its histogram and time series cut down to what a chart can show.
 local json = require("benchbox.json")
+local stage_report = require("benchbox.result.stage_report")
 local tables = require("benchbox.util.tables")
 local units = require("benchbox.util.units")
 
@@ -88,7 +89,7 @@ function load.complete(row, stage)
   row.target_per_s = rate.target_per_s
   row.rate_missed = false
   for _, part in ipairs(stage.groups or { stage }) do
-    row.rate_missed = row.rate_missed or (part.rate or {}).missed == true or (part.unrun or 0) > 0
+    row.rate_missed = row.rate_missed or stage_report.missed_rate(part)
   end
   row.client_bound = (stage.client or {}).bottleneck == true
   row.distribution = distribution(stage.histogram or {})

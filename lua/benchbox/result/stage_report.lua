@@ -236,6 +236,10 @@ function stage_report.backlog_ms(stage, group)
   return after_ms > explained_ms and after_ms or nil
 end
 
+---@param part benchbox.StageReport A stage without groups, or a group.
+---@return boolean missed It fell short of its rate, or never got to some deferred requests.
+function stage_report.missed_rate(part) return (part.rate or {}).missed == true or (part.unrun or 0) > 0 end
+
 ---An embedded engine works on the client's own threads, where being busy is the point.
 ---@param client table A stage's.
 ---@return boolean

@@ -40,7 +40,7 @@ local function remark_on(result, number)
   end
   for _, part in ipairs(report.groups or { report }) do
     local whose = part.name and part.name .. " " or ""
-    remarks[#remarks + 1] = part.rate and part.rate.missed and whose .. "missed its rate" or nil
+    remarks[#remarks + 1] = stage_report.missed_rate(part) and whose .. "missed its rate" or nil
     remarks[#remarks + 1] = stage_report.backlog_ms(report, part) and whose .. "fell behind" or nil
   end
   remarks[#remarks + 1] = report.client.bottleneck and "client-bound" or nil

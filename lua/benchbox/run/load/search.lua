@@ -47,8 +47,8 @@ end
 ---@return boolean
 local function passes(report, limits)
   for _, part in ipairs(report.groups or { report }) do
-    if (part.unrun or 0) > 0 or stage_report.backlog_ms(report, part) then return false end
-    if part.rate and part.rate.missed or part.requests == 0 and not part.deferred then return false end
+    if stage_report.missed_rate(part) or stage_report.backlog_ms(report, part) then return false end
+    if part.requests == 0 and not part.deferred then return false end
   end
   local checks = thresholds.check(limits, { phases = { throughput_test = { stages = { report } } } })
   for _, check in ipairs(checks) do
