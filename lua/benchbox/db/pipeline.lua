@@ -13,6 +13,12 @@ local pipeline = {}
 ---@field sql string
 ---@field then_sync? true
 
+---One connection that had to send them in turn is what matters.
+---@param a? string How some pipelines were sent, if there were any.
+---@param b? string The same of others.
+---@return string? how
+function pipeline.how_both(a, b) return a ~= "in_turn" and b or a end
+
 ---@param session benchbox.Session
 function pipeline.refuse_inside(session)
   if not session.sender:is_gathering() then return end

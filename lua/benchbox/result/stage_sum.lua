@@ -3,6 +3,7 @@ local evidence = require("benchbox.result.evidence")
 local gaps = require("benchbox.result.gaps")
 local json = require("benchbox.json")
 local metrics = require("benchbox.result.metrics")
+local pipeline = require("benchbox.db.pipeline")
 local stage_report = require("benchbox.result.stage_report")
 local tables = require("benchbox.util.tables")
 local units = require("benchbox.util.units")
@@ -38,6 +39,10 @@ end
 ---@return benchbox.StageReport partial Without what depends on whether they ran together or in turn.
 local function add_up(reports, offsets_s, ids)
   local first, clients, by_id = reports[1], pluck(reports, "client"), gather(pluck(reports, "queries"))
+  local pipelines
+  for _, report in ipairs(reports) do
+    pipelines = pipeline.how_both(pipelines, report.pipelines)
+  end
 
   return {
     connections = first.connections,
@@ -45,7 +50,7 @@ local function add_up(reports, offsets_s, ids)
     threads = first.threads,
     prepared = first.prepared,
     partly_prepared = pluck(reports, "partly_prepared")[1],
-    pipelines = pluck(reports, "pipelines")[1],
+    pipelines = pipelines,
     timestamp = first.timestamp,
     reconnects = fold(reports, "reconnects"),
     abandoned_connections = fold(reports, "abandoned_connections"),

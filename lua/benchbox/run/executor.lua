@@ -5,6 +5,7 @@ local connector = require("benchbox.run.connector")
 local contexts = require("benchbox.run.context")
 local errors = require("benchbox.util.errors")
 local journals = require("benchbox.run.journal")
+local pipeline = require("benchbox.db.pipeline")
 local plan = require("benchbox.run.load.plan")
 local protect = require("benchbox.util.protect")
 local random = require("benchbox.random")
@@ -286,11 +287,11 @@ function Executor:observe()
   return ok and (type(found) == "table" and found or {}) or { error_class = found.class }
 end
 
----@return string? how They were sent, on any target. One that had to send them in turn is what matters.
+---@return string? how They were sent, on any target.
 function Executor:pipelines()
   local how
   for _, peer in pairs(self.peers) do
-    how = how ~= "in_turn" and peer.session.pipelines or how
+    how = pipeline.how_both(how, peer.session.pipelines)
   end
   return how
 end

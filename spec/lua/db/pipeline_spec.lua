@@ -137,6 +137,15 @@ describe("a pipeline", function()
     assert.is_nil(run.passing(hook("")).phases.power_test.pipelines)
   end)
 
+  it("is recorded as sent in turn if any group had to #postgres", function()
+    local db <close> = postgres.database()
+    local scenario = [[return { warmup = 0, targets = { lite = "sqlite" },
+      queries = { { id = "q", run = function(db) db:pipeline(function() db:execute("SELECT 1") end) end } },
+      load = { requests = 2, groups = { a = {}, b = { on = "lite" } } } }]]
+    local stage = run.stage(run.passing(scenario, { "-p", db.url }))
+    assert.same({ "together", "in_turn" }, { stage.groups[1].pipelines, stage.pipelines })
+  end)
+
   it("fails where a statement cannot be prepared, however much follows #postgres", function()
     local db <close> = postgres.database()
     local code = [[local _, problem = pcall(db.pipeline, db, function()

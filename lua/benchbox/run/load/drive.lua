@@ -6,6 +6,7 @@ local journal = require("benchbox.run.journal")
 local json = require("benchbox.json")
 local measurements = require("benchbox.result.measurements")
 local pauses = require("benchbox.pauses")
+local pipeline = require("benchbox.db.pipeline")
 local progress = require("benchbox.run.progress")
 local random = require("benchbox.random")
 local stage_report = require("benchbox.result.stage_report")
@@ -82,7 +83,8 @@ local function add_totals(report, part)
   local lateness, elapsed_ns, unsent, drain_ns = part.window:totals()
   for _, tally in ipairs(part.tallies) do
     busiest_ns, cpu_ns, skipped = math.max(busiest_ns, tally.cpu_ns), cpu_ns + tally.cpu_ns, skipped + tally.skipped
-    report.reconnects, report.pipelines = report.reconnects + tally.reconnects, report.pipelines or tally.pipelines
+    report.reconnects = report.reconnects + tally.reconnects
+    report.pipelines = pipeline.how_both(report.pipelines, tally.pipelines)
     report.partly_prepared = report.partly_prepared or tally.partly_prepared
     report.abandoned_connections = report.abandoned_connections + tally.abandoned
     tables.append(outages, tally.outages)

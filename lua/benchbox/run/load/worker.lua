@@ -6,6 +6,7 @@ local contexts = require("benchbox.run.context")
 local crowds = require("benchbox.run.load.crowd")
 local executors = require("benchbox.run.executor")
 local participant = require("benchbox.run.load.participant")
+local pipeline = require("benchbox.db.pipeline")
 local probe = require("benchbox.run.probe")
 local protect = require("benchbox.util.protect")
 local readings = require("benchbox.run.evidence.readings")
@@ -153,7 +154,7 @@ function actions.drive()
   round.tally.cpu_ns = clock.cpu_ns("thread") - cpu_before_ns
   for _, executor in ipairs(own) do
     executor.journal.noted, executor.journal.queue = nil, nil
-    round.tally.pipelines = round.tally.pipelines or executor:pipelines()
+    round.tally.pipelines = pipeline.how_both(round.tally.pipelines, executor:pipelines())
     for _, peer in pairs(executor.peers) do
       round.tally.partly_prepared = round.tally.partly_prepared or peer.session:ran_unprepared()
     end
