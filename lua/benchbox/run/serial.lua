@@ -11,6 +11,7 @@ local interrupt = require("benchbox.interrupt")
 local meter = require("benchbox.run.meter")
 local metrics = require("benchbox.result.metrics")
 local pauses = require("benchbox.pauses")
+local plan = require("benchbox.run.load.plan")
 local probe = require("benchbox.run.probe")
 local progress = require("benchbox.run.progress")
 local records = require("benchbox.util.records")
@@ -282,8 +283,7 @@ end
 local function needs_its_group(side, query)
   for _, stage in ipairs(side.run_spec.settings.stages or {}) do
     for _, group in ipairs(stage.groups) do
-      local runs_it = not group.queries or tables.find(group.queries, query.id)
-      if runs_it and (group.deferred or group.on and not query.on) then return true end
+      if plan.runs(stage, group, query.id) and (group.deferred or group.on and not query.on) then return true end
     end
   end
   return false

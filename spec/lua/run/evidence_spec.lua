@@ -399,3 +399,15 @@ describe("an adapter's evidence", function()
     assert.equal(0, run_with("billed = true, " .. COUNTING, "--monitor", "on").counters.values.changes)
   end)
 end)
+
+describe("a deferred query's plan #threads", function()
+  it("comes from where its own group ran, and not from a group that takes all the rest", function()
+    local scenario = [[return { warmup = 0, targets = { other = "sqlite" },
+      setup = function(db) db:execute("CREATE TABLE parcels (n)") end,
+      queries = { { id = "buy", run = function(_, ctx) ctx:defer("ship") end },
+        { id = "ship", sql = "SELECT n FROM parcels" } },
+      load = { groups = { a = { on = "other", requests = 1 }, b = { queries = { "ship" }, deferred = true } } } }]]
+    local plan = plans_of(run.passing(scenario, { "--explain" })).ship
+    assert.equal("available", plan.collection_status, plan.detail)
+  end)
+end)

@@ -3,6 +3,7 @@ local answers = require("benchbox.run.answers")
 local ask = require("benchbox.run.evidence.ask")
 local evidence = require("benchbox.result.evidence")
 local json = require("benchbox.json")
+local load_plan = require("benchbox.run.load.plan")
 local progress = require("benchbox.run.progress")
 local protect = require("benchbox.util.protect")
 local shape = require("benchbox.run.evidence.shape")
@@ -36,9 +37,10 @@ end
 ---@param query benchbox.ReadyQuery
 ---@return string? target Where it ran, if not on the main platform.
 local function target_of(side, query)
-  local stages = side.run_spec.settings.stages
-  for _, group in ipairs(stages and not query.on and stages[#stages].groups or {}) do
-    if not group.queries or tables.find(group.queries, query.id) then return group.on end
+  local stages = side.run_spec.settings.stages or {}
+  local last = stages[#stages]
+  for _, group in ipairs(last and not query.on and last.groups or {}) do
+    if load_plan.runs(last, group, query.id) then return group.on end
   end
   return query.on
 end

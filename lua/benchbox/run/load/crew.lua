@@ -39,12 +39,10 @@ end
 ---@param group benchbox.Group
 ---@return benchbox.ReadyQuery[]
 function crew.queries_of(side, stage, group)
-  local deferred = plan.deferred_in({ stage })
-  return tables.map(side.executor.queries, function(query)
-    local is_own = group.queries and tables.find(group.queries, query.id)
-      or not group.queries and not deferred[query.id]
-    return is_own and query or nil
-  end)
+  return tables.map(
+    side.executor.queries,
+    function(query) return plan.runs(stage, group, query.id) and query or nil end
+  )
 end
 
 ---@return benchbox.Crew

@@ -218,6 +218,15 @@ function plan.deferred_in(stages)
   return ids
 end
 
+---@param stage benchbox.Stage
+---@param group benchbox.Group
+---@param id string A query's.
+---@return boolean
+function plan.runs(stage, group, id)
+  if group.queries then return tables.find(group.queries, id) ~= nil end
+  return not plan.deferred_in({ stage })[id]
+end
+
 ---Requests with fixed shares are dealt out to rounds one for each connection, so that none sits a round out.
 ---@param group benchbox.Group
 ---@return integer
