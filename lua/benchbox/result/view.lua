@@ -12,7 +12,8 @@ local function refuse_change() errors.fault("the result is read-only") end
 ---@param value any
 ---@return any copy In which a null is absent.
 local function copy(value)
-  if type(value) ~= "table" then return value ~= null and value or value == false and false or nil end
+  if value == null then return nil end
+  if type(value) ~= "table" then return value end
   local own = {}
   for key, item in pairs(value) do
     own[key] = copy(item)

@@ -32,6 +32,12 @@ describe("metrics", function()
     end)
   end
 
+  it("see a figure that is false as false, and not as absent", function()
+    local scenario = [[return { queries = { { id = "q", sql = "SELECT 1" } },
+      metrics = { seen = { value = function(result) return result.prepared == false and 1 or 0 end } } }]]
+    assert.same({ seen = 1 }, values((run.passing(scenario, { "--requests", "1" }))))
+  end)
+
   it("are each side's own, on a database that they share", function()
     local dir <close> = shell.folder()
     for _, order in ipairs({ "interleaved", "blocks" }) do
