@@ -1,11 +1,11 @@
 ---Tables that a scenario keeps in a schema of its own, and reuses from run to run.
 local bulk = require("benchbox.db.bulk")
 local clock = require("benchbox.clock")
-local crypto = require("benchbox.crypto")
 local data_files = require("benchbox.input.data_files")
 local errors = require("benchbox.util.errors")
 local fs = require("benchbox.fs")
 local indexes = require("benchbox.db.dataset_indexes")
+local loads = require("benchbox.db.loads")
 local parts = require("benchbox.db.parts")
 local random = require("benchbox.random")
 local protect = require("benchbox.util.protect")
@@ -30,7 +30,6 @@ function dataset.indexes_option(designs)
 end
 
 local RECEIPT = receipt.TABLE
-local LOAD_TIME <const> = "^load_us"
 
 ---@class benchbox.DatasetTable: benchbox.TableSpec
 ---@field key_unique_from_scale? number Below this scale the key may repeat, and is a plain index.
@@ -234,7 +233,7 @@ function Dataset:earlier_load(db, ctx, origin, present, recorded)
   end
   for _, spec in ipairs(self.tables) do
     if not (present[spec.name] and recorded[spec.name]) then return nil end
-    local stamp = recorded["@" .. spec.name:sub(1, 63)]
+    local stamp = recorded[receipt.stamp_of(spec.name)]
     if stamp and stamp ~= self:stamp(db, ctx, spec) then return nil, "a file of it has changed" end
     local count = math.tointeger(tonumber(db:value("SELECT count(*) FROM " .. db.dialect.qualify(schema, spec.name))))
     if count ~= recorded[spec.name] and not spec.grows then return nil end
@@ -295,7 +294,7 @@ function Dataset:fill(db, ctx, schema, mark, design)
       stamp = stamp_of(db, source)
       if source then db:load(name, source, options) end
     end
-    rows[#rows + 1] = stamp and { "@" .. spec.name:sub(1, 63), stamp }
+    rows[#rows + 1] = stamp and { receipt.stamp_of(spec.name), stamp }
   end
   parts.load(db, self, ctx, in_parts)
   for _, spec in ipairs(specs) do
@@ -319,7 +318,7 @@ function Dataset:fill(db, ctx, schema, mark, design)
   ledger.statistics_ns = finish("analyze", "analyzing")
   -- A later run would pass a time by INSERT off as that of the bulk path.
   local elapsed_us = not ledger.by_insert and load_time_us(loaded, ledger) or nil
-  rows[#rows + 1] = elapsed_us and { LOAD_TIME, elapsed_us }
+  rows[#rows + 1] = elapsed_us and { receipt.LOAD_TIME, elapsed_us }
   for _, note in ipairs(indexed:notes_of_load(design or "all")) do
     rows[#rows + 1] = note
   end
@@ -352,16 +351,14 @@ function Dataset:build(db, ctx)
     terminal.report("warning", "a schema's name should have only lower-case letters, digits and _")
   end
   for _, spec in ipairs(self.tables) do
-    if type(spec.definition) == "string" then
-      session.ledger.scripts_hash = crypto.sha256((session.ledger.scripts_hash or "") .. spec.definition)
-    end
+    if type(spec.definition) == "string" then loads.note_script(session.ledger, spec.definition) end
   end
   local design = self:design(db, ctx.options.indexes)
   session.ledger.schema = schema
   dialect.exclusively(db, schema, function()
     local present, origin = tables_in(db, schema), self:origin(db, ctx)
     local earlier = present[RECEIPT.name] and receipt.read(db, schema) or receipt.empty()
-    local claims, load_us = earlier.claims, earlier.notes[LOAD_TIME]
+    local claims, load_us = earlier.claims, earlier.notes[receipt.LOAD_TIME]
     local is_shared = schema ~= self:usual_schema(ctx.scale)
     local owns_all = present[RECEIPT.name] and not is_shared
     for _, spec in ipairs(self.tables) do

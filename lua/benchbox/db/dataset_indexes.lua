@@ -265,7 +265,6 @@ end
 ---@return string? design Nil where the platform cannot tell.
 function Tables:in_force(asked)
   if asked then return self:observe(asked) end
-  if not self.db.dialect.indexes then return nil end
   local ok, found = protect.call(self.observe, self)
   return ok and found or nil -- An adapter may have inherited its way of listing them from another engine.
 end

@@ -13,6 +13,9 @@ receipt.TABLE = {
   columns = { { name = "table_name", type = "varchar(64)" }, { name = "row_count", type = "bigint" } },
 }
 
+---The note of how long the load took.
+receipt.LOAD_TIME = "^load_us"
+
 ---For a table of a load that made no claims.
 receipt.ANY_COLUMNS = 0
 
@@ -24,6 +27,10 @@ receipt.ANY_COLUMNS = 0
 ---@param name string A table's.
 ---@return string
 function receipt.claim_of(name) return "+" .. name:sub(1, 63) end
+
+---@param name string A table's.
+---@return string
+function receipt.stamp_of(name) return "@" .. name:sub(1, 63) end
 
 ---@return benchbox.Receipt
 function receipt.empty() return { recorded = {}, claims = {}, notes = {} } end

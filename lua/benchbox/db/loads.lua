@@ -1,4 +1,5 @@
 ---Enters in a session's ledger what was loaded, by `db:load` or by a script's own COPY or LOAD DATA.
+local crypto = require("benchbox.crypto")
 local sql = require("benchbox.sql")
 
 local loads = {}
@@ -13,6 +14,10 @@ function loads.count(ledger, table_name, rows, elapsed_ns)
   local before = ledger.tables[table_name] or { rows = 0 }
   ledger.tables[table_name] = { rows = before.rows + rows, ns = (before.ns or 0) + elapsed_ns }
 end
+
+---@param ledger benchbox.Ledger
+---@param text string SQL that set-up ran, by which two runs' set-ups are compared.
+function loads.note_script(ledger, text) ledger.scripts_hash = crypto.sha256((ledger.scripts_hash or "") .. text) end
 
 ---@param statement string
 ---@return string? table_name As it is written, if the statement loads a file into one.

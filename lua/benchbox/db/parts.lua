@@ -65,10 +65,14 @@ end
 
 ---An embedded engine has one writer, and other connections would not see the tables of an open transaction.
 ---@param session benchbox.Session
----@return boolean
-local function takes_several(session)
+---@param data { name: string, rows: benchbox.RowsOf }
+---@param ctx benchbox.Context
+---@param list benchbox.TablePart[]|benchbox.TableStep[]
+---@return benchbox.LoadedPart[]? loaded Nil if they are left to the caller.
+local function on_several(session, data, ctx, list)
   local connection = session.connection --[[@as benchbox.NativeConnection]]
-  return connection.begin_load ~= nil and not session.info.embedded and session:state() == "idle"
+  if not (list[2] and session.load_parts and connection.begin_load) or session.info.embedded then return nil end
+  return session:state() == "idle" and session.load_parts(data, ctx, list) or nil
 end
 
 ---Enters them in the ledger, where the tables share out the time that all took.
@@ -78,7 +82,7 @@ end
 ---@param list benchbox.TablePart[]
 function parts.load(db, data, ctx, list)
   local session, started_ns, busy_ns = session_of(db), clock.now_ns(), 0
-  local loaded = list[2] and session.load_parts and takes_several(session) and session.load_parts(data, ctx, list)
+  local loaded = on_several(session, data, ctx, list)
     or tables.map(list, function(part) return parts.load_one(db, data.rows, ctx, part) end)
   local elapsed_ns = clock.now_ns() - started_ns
   for _, part in ipairs(loaded) do
@@ -103,8 +107,7 @@ function parts.share_steps(db, data, ctx, steps)
     return (session.ledger.tables[db.dialect.qualify(step.schema, step.spec.name)] or {}).rows or 0
   end
   table.sort(steps, function(a, b) return rows_of(a) > rows_of(b) end)
-  return steps[2] and session.load_parts and takes_several(session) and session.load_parts(data, ctx, steps) ~= nil
-    or false
+  return on_several(session, data, ctx, steps) ~= nil
 end
 
 return parts

@@ -1,7 +1,6 @@
 ---`db:script`: runs a SQL file, and puts the connection's settings back.
 local bulk = require("benchbox.db.bulk")
 local clock = require("benchbox.clock")
-local crypto = require("benchbox.crypto")
 local errors = require("benchbox.util.errors")
 local finally = require("benchbox.util.finally")
 local loads = require("benchbox.db.loads")
@@ -86,11 +85,9 @@ local function run_statement(session, file, statement, line)
   if file.dump and file.dump.leaves_database and head:find("^%u+ DATABASE ") then
     file:refuse(line, "this dump makes a database of its own, and a run stays in one; dump it without --create")
   end
-  local adds_rows, ledger = verb == "INSERT" or verb == "REPLACE", session.ledger
+  local adds_rows = verb == "INSERT" or verb == "REPLACE"
   -- A dump's rows are compared by their counts.
-  if not (file.dump and adds_rows) then
-    ledger.scripts_hash = crypto.sha256((ledger.scripts_hash or "") .. statement)
-  end
+  if not (file.dump and adds_rows) then loads.note_script(session.ledger, statement) end
   if verb == "COPY" and statement:lower():gsub("'[^']*'", ""):find('[%s)"]from%s+stdin%f[^%w_]') then
     return note_load(session, leading_name(head:match("^%a+%s*(.*)")), copy_rows(session, file, statement), started_ns)
   end
