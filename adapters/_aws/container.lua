@@ -3,6 +3,7 @@ local clock = require("benchbox.clock")
 local errors = require("benchbox.errors")
 local http = require("benchbox.http")
 local imds = require("benchbox.imds")
+local privacy = require("benchbox.privacy")
 local service = require("benchbox.service")
 
 local container = {}
@@ -17,7 +18,7 @@ local function is_loopback(host) return service.is_loopback(host) and host ~= "0
 
 ---Where AWS_CONTAINER_CREDENTIALS_FULL_URI leads, by the rule of AWS's own clients. Makes no request.
 ---@param given string
----@param redirected boolean BENCHBOX_IMDS_ENDPOINT is set, and stands for every such server on another machine.
+---@param redirected boolean BENCHBOX_IMDS_ENDPOINT is set, and stands for every such server on another machine, so none is asked.
 ---@return string? url
 ---@return string? message
 function container.locate(given, redirected)
@@ -26,7 +27,12 @@ function container.locate(given, redirected)
   if not (origin and (origin.tls or AGENTS[origin.host])) then
     return nil, "AWS_CONTAINER_CREDENTIALS_FULL_URI must be https://, or http:// to loopback or to ECS's or EKS's agent"
   end
+  if not AGENTS[origin.host] then privacy.identifier("host", origin.host) end
   if not redirected then return given end
+  if not AGENTS[origin.host] then
+    return nil,
+      "unset BENCHBOX_IMDS_ENDPOINT to use AWS_CONTAINER_CREDENTIALS_FULL_URI, whose token is for its own host"
+  end
   return imds.url("ecs", "/" .. given:match("^[^/]*/*[^/?#]*/?(.*)$"))
 end
 

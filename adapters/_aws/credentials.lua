@@ -108,7 +108,7 @@ local function from_web_identity(options, settings)
     Action = "AssumeRoleWithWebIdentity",
     Version = "2011-06-15",
     RoleArn = settings.role_arn,
-    RoleSessionName = settings.role_session_name or ("benchbox-%d"):format(clock.unix_ns() // 1000000000),
+    RoleSessionName = service.text(settings.role_session_name) or ("benchbox-%d"):format(clock.unix_ns() // 1000000000),
     WebIdentityToken = read_token(settings.web_identity_token_file --[[@as string]], "web identity token file"),
   }
   local sts <close> =
@@ -166,7 +166,7 @@ end
 ---@return benchbox.AwsKeys?
 local function from_profile(options)
   local profile, name = config.profile(options)
-  if profile.web_identity_token_file then return from_web_identity(options, profile) end
+  if service.text(profile.web_identity_token_file) then return from_web_identity(options, profile) end
   -- A profile with a role may have keys too, but they are for another identity than the one that it names.
   if profile.role_arn or profile.sso_session or profile.sso_start_url then
     refuse(

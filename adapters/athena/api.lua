@@ -92,14 +92,18 @@ end
 
 local count_warning = random.counter("athena's warning of waits")
 
+---Such a wait stands in for Athena's refusal and our retry, so the result counts it as one.
+---@param statement benchbox.Statement
 ---@param waited number Seconds, for the turns of the poll that found the query ended, and of the pages.
 ---@param since_ns integer
-local function warn_of_waits(waited, since_ns)
+local function mark_long_wait(statement, waited, since_ns)
   local notable = math.max(NOTABLE_WAIT_SECONDS, (clock.now_ns() - since_ns) / 1e9 * NOTABLE_WAIT_SHARE)
-  if waited < notable or count_warning() > 0 then return end
+  if waited < notable then return end
+  statement.retries = statement.retries + 1
+  if count_warning() > 0 then return end
   benchbox.warn(
     ("to keep within Athena's quota of calls, a query waited %.0f ms, which counts as latency; "):format(waited * 1e3)
-      .. "use fewer connections, or raise the quota and the option calls_per_second"
+      .. "each such query is counted as retried. Use fewer connections, or raise the quota and the option calls_per_second"
   )
 end
 
@@ -173,7 +177,8 @@ function athena.protocol(options, shards)
     end
     statement.server_ms = tonumber(service.dig(execution, "Statistics", "TotalExecutionTimeInMillis"))
     protocol.last = execution
-    warn_of_waits(waited + read_pages(statement, id, execution.StatementType == "DML", wait_to_read), began_ns)
+    waited = waited + read_pages(statement, id, execution.StatementType == "DML", wait_to_read)
+    mark_long_wait(statement, waited, began_ns)
   end
 
   return protocol

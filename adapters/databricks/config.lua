@@ -83,6 +83,14 @@ local function choose_workspace(given, saved)
   return id
 end
 
+---Databricks' command line allows quotes and a comment round a value.
+---@param value? string
+---@return string?
+local function bare(value)
+  local uncommented = (" " .. (value or "")):gsub("\u{A0}", " "):gsub("%s[#;].*", "")
+  return uncommented:match("^[%s\"']*([^\"']*[^%s\"'])")
+end
+
 ---@param name? string
 ---@return table<string, string> options
 local function saved_options(name)
@@ -93,7 +101,7 @@ local function saved_options(name)
   if not profiles then error(errors.new("other", tostring(message))) end
   -- Databricks' own clients prefer default_profile, but a run that reached DEFAULT's workspace must go on doing so.
   if not (name or service.text(service.dig(profiles, "DEFAULT", "host"))) then
-    name = service.text(service.dig(profiles, "__settings__", "default_profile"))
+    name = bare(service.dig(profiles, "__settings__", "default_profile"))
   end
   privacy.identifier("profile", name)
   if name and not profiles[name] then
@@ -101,8 +109,7 @@ local function saved_options(name)
   end
   local profile, found = profiles[name or "DEFAULT"] or {}, {}
   for _, key in ipairs({ "host", "workspace_id", "warehouse_id", "token", "client_id", "client_secret" }) do
-    -- No value has a space or a quote, and Databricks' command line allows quotes and a comment round one.
-    found[key] = (profile[key] or ""):gsub("\u{A0}", " "):match("^[%s\"']*([^%s\"'#;][^%s\"']*)")
+    found[key] = (bare(profile[key]) or ""):match("%S+")
   end
   if found.workspace_id == "none" then found.workspace_id = nil end -- As its command line writes for an account.
   return service.guard(config.OPTIONS, found)
@@ -133,6 +140,7 @@ function config.resolve(given)
   for name in (options.volume or ""):gmatch("[^.`]+") do
     privacy.identifier("volume", name)
   end
+  options.token = options.token and options.token:match("%S+")
   local as_client = options.client_id and options.client_secret
   if options.token and as_client or not (options.token or as_client) then
     errors.raise("permission", "Databricks needs either a token, or a client_id and client_secret")

@@ -149,7 +149,8 @@ function config.resolve(given)
   privacy.identifier("account", options.account)
   options.private_key = options.private_key
     or options.private_key_file and read(options.private_key_file, "private key")
-  options.token = options.token or options.token_file and read(options.token_file, "token file"):match("%S+")
+  local token = options.token or options.token_file and read(options.token_file, "token file")
+  options.token = token and (token:match("%S+") or refuse("Snowflake's token is empty"))
   privacy.secret(options.private_key)
   privacy.secret(options.token)
   return options

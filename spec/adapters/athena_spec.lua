@@ -103,18 +103,23 @@ describe("Athena #cloud", function()
     assert.matches("option output_location=s3://BUCKET/PREFIX", run(1, bare, of("SELECT 1")).stderr)
   end)
 
+  local function count_refused()
+    local count = 0
+    for _, request in ipairs(standin:log().requests) do
+      count = count + (request.status == 200 and 0 or 1)
+    end
+    return count
+  end
+
   local function load_test(...)
     standin:control({ slow = { match = "SELECT 6", seconds = 2 } })
     local folder <close> = shell.folder()
     folder:write("q.sql", "SELECT 6")
     local words = { "q.sql", "-p", "athena", "--platform-option", "staging_location=" .. STAGING, "--no-link-probe" }
     local flags = { "--locality", "off", "--warmup", "0", "--threads", "3", ... }
-    local result, throttled = folder:benchbox(table.move(flags, 1, #flags, #words + 1, words), athena.env), 0
+    local result = folder:benchbox(table.move(flags, 1, #flags, #words + 1, words), athena.env)
     assert.message(result.stderr).equal(0, result.status)
-    for _, request in ipairs(standin:log().requests) do
-      throttled = throttled + (request.status == 200 and 0 or 1)
-    end
-    return throttled, result.stderr
+    return count_refused(), result.stderr .. result.stdout
   end
 
   it(
@@ -126,14 +131,15 @@ describe("Athena #cloud", function()
     standin:control({ settings = { quotas = { GetQueryExecution = { 6, 10 } } } })
     local throttled, said = load_test("--connections", "3", "--shard", "1/16", "--requests", "48")
     assert.same({ 0, 1 }, { throttled, select(2, said:gsub("which counts as latency", "")) })
+    assert.matches("Errors +%d+ retr", said)
   end)
 
-  it("reads pages within the quota too, and warns of that wait", function()
+  it("reads pages within the quota too, and marks the sample that waited", function()
     standin:control({ page_rows = 1, settings = { quotas = { GetQueryResults = { 10, 20 } } } })
     local sql = "SELECT * FROM UNNEST(sequence(1, 30))"
     local result = run(0, with(athena, { calls_per_second = 10 }), of(sql))
-    assert.not_matches('"retries": [1-9]', result.stdout)
-    assert.matches("which counts as latency", result.stderr)
+    assert.equal(0, count_refused())
+    assert.matches("which counts as latency.*Retried +q;", result.stderr)
     assert.matches("at least 1", run(1, with(athena, { calls_per_second = 0 }), of(sql)).stderr)
   end)
 

@@ -54,8 +54,21 @@ describe("the address of a container's keys, with no request made,", function()
   it("gives way to BENCHBOX_IMDS_ENDPOINT, unless it is on loopback", function()
     local base = assert(os.getenv("BENCHBOX_IMDS_ENDPOINT"))
     assert.equal(base .. "/v1/credentials?a=b", locate("http://169.254.170.23/v1/credentials?a=b", true))
-    assert.equal(base .. "/", locate("https://keys.example", true))
+    assert.equal(base .. "/", locate("https://169.254.170.2", true))
     assert.equal("http://localhost:81/keys", locate("http://localhost:81/keys", true))
+  end)
+
+  it(
+    "is refused beside BENCHBOX_IMDS_ENDPOINT if it is another server's, whose token would go astray",
+    function() assert.matches("unset BENCHBOX_IMDS_ENDPOINT", select(2, locate("https://keys.example/a", true))) end
+  )
+
+  it("has a host that no bundle shows", function()
+    local first = [[require("benchbox.input.script").built_in_part("adapters/redshift", "_aws.container")
+      .locate("https://vault7731/a", false)]]
+    local bundle = warehouse.bundle_naming({ platform = "sqlite" }, { "vault7731", "other7731" }, first)
+    assert.not_matches("vault7731", bundle)
+    assert.matches("other7731", bundle)
   end)
 end)
 
@@ -180,7 +193,8 @@ describe("AWS keys #cloud", function()
     assert.same({ 1, nil }, { #asked, asked[1].headers.authorization })
     assert.matches("RoleSessionName=nightly", asked[1].body)
     standin:fault({ match = "/sts/", status = 400, body = "<Error><Code>IDPCommunicationError</Code></Error>" })
-    home:write(".aws/credentials", ("[pod]\nrole_arn=%s\nweb_identity_token_file=%s/token"):format(ROLE, home.path))
+    local pod = "[pod]\nrole_arn=%s\nweb_identity_token_file=%s/token\nrole_session_name="
+    home:write(".aws/credentials", pod:format(ROLE, home.path))
     run(0, { aws_profile = "pod", region = "eu-west-2" }, { AWS_ENDPOINT_URL_STS = standin.url .. "/sts" })
   end)
 

@@ -110,6 +110,8 @@ describe("Databricks #cloud", function()
         { DEFAULT:gsub("= ([^\n]+)", '=\u{A0}"%1" ; ours'), {} },
         { named, {}, { DATABRICKS_CONFIG_PROFILE = "ci", DATABRICKS_HTTP_PATH = path } },
         { "broken", { http_path = path }, { DATABRICKS_HOST = standin.url, DATABRICKS_TOKEN = WORLD.token } },
+        { DEFAULT, {}, { DATABRICKS_TOKEN = "\n" .. WORLD.token .. " \n " } },
+        { '[__settings__]\ndefault_profile =\u{A0}"my work" # ours\n' .. DEFAULT:gsub("DEFAULT", "my work"), {} },
       }) do
         local result = run_with(table.unpack(case))
         assert.message(result.stderr).equal(0, result.status)

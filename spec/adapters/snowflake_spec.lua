@@ -87,7 +87,7 @@ describe("Snowflake #cloud", function()
         { private_key = standin.folder:read("key.p8"), account = "ORCHID-ACCT7.us-east-2.aws" },
         { private_key_file = standin.folder.path .. "/locked.p8", private_key_passphrase = WORLD.passphrase },
         { token = WORLD.token },
-        { token = WORLD.token, user = false },
+        { token = " " .. WORLD.token .. " \n ", user = false },
         { token = WORLD.oauth_token, authenticator = "oauth" },
       }) do
         local db, _ <close> = open(tables.merge(way, { password = false }))
@@ -100,6 +100,7 @@ describe("Snowflake #cloud", function()
         ["Incorrect username or password"] = { password = "wrong-password-1" },
         ["private key cannot be used"] = { private_key_file = standin.folder.path .. "/locked.p8" },
         ["needs a private key, a token or a password"] = { password = false },
+        ["token is empty"] = { token = " " },
         ["needs the option 'user'"] = { user = false },
         ["needs no browser"] = { authenticator = "externalbrowser" },
         ["Role 'ELSE' does not exist"] = { role = "else" },

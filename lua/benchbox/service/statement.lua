@@ -33,7 +33,7 @@ local HELD_BYTES <const> = 128 << 20
 ---@field on_row? fun(row: any[]) Nil when rows are only counted.
 ---@field in_on_row? boolean
 ---@field package readers? function[]
----@field package retries integer
+---@field retries integer Add 1 if it was held back in place of being refused and sent again.
 ---@field package polls integer
 ---@field package start_ns? integer
 ---@field package end_ns? integer
