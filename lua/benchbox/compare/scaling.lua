@@ -156,12 +156,12 @@ function scaling.of(name, steps)
     local own = metrics.headline(result.summary.metrics)
     headline = headline or own
     point.figures = { load_ms = column.load_ms, bytes = column.bytes, metric = own and own.value }
+    if column.is_by_insert then table.insert(point.remarks, "loaded by INSERT") end
     if is_load then
       add_load(point, column)
     else
       point.is_sound, point.figures.total_ms, point.figures.geometric_mean_ms =
         column.is_complete, column.total_ms, column.mean_ms
-      if column.is_by_insert then table.insert(point.remarks, "loaded by INSERT") end
       if column.answered < #found.queries then
         table.insert(point.remarks, 1, ("answered %d of %d"):format(column.answered, #found.queries))
       end

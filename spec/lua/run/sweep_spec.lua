@@ -46,6 +46,18 @@ describe("--sweep", function()
     assert.matches("n=4, the run failed", dir:read("r.md"))
   end)
 
+  it("remarks on a load that went by INSERT", function()
+    local dir <close> = folder([[return { options = { n = 1 }, queries = { { id = "q", sql = "SELECT 1" } },
+      setup = function(db, ctx)
+        local chunks = { "1\n" }
+        db:execute("CREATE TABLE t (n integer)")
+        db:load("t", function(n) return n == 1 and n or nil end)
+        local source = { next = function() return table.remove(chunks) end }
+        require("benchbox.bulk").insert(db, "t", source, { is_fallback = ctx.options.n == 2 })
+      end }]])
+    assert.same({ {}, { "loaded by INSERT" } }, tables.map(select(2, sweep(dir, "--sweep n=1,2")), remarks))
+  end)
+
   it("keeps what was measured before Ctrl-C", function()
     local dir <close> = folder()
     local result, points = sweep(dir, "--sweep n=1,5,2")
