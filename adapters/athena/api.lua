@@ -168,7 +168,7 @@ function athena.protocol(options, shards)
       execution = service.dig(statement:follow(ask).json, "QueryExecution")
       state = service.dig(execution, "Status", "State")
     until state ~= "QUEUED" and state ~= "RUNNING"
-    statement.cancel = nil
+    statement.cancel = false
     protocol.tally:add({ bytes_scanned = service.dig(execution, "Statistics", "DataScannedInBytes") })
     if state ~= "SUCCEEDED" then error(failure_of(service.dig(execution, "Status") or {})) end
     local reused = service.dig(execution, "Statistics", "ResultReuseInformation", "ReusedPreviousResult")

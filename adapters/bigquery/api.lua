@@ -288,7 +288,7 @@ function bigquery.protocol(options)
     while answer.jobComplete ~= true do
       answer = statement:follow(results()).json
     end
-    statement.cancel, protocol.last = nil, job
+    statement.cancel, protocol.last = false, job
     -- Only the reply to the first request can say what was billed.
     protocol.tally:add({ bytes_scanned = answer.totalBytesProcessed, bytes_billed = answer.totalBytesBilled })
     local page = answer

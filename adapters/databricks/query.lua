@@ -129,7 +129,7 @@ local function await(statement, reply)
   while RUNNING[state_of(reply)] do
     reply = statement:poll({ path = path, rows = ROWS })
   end
-  statement.cancel = nil
+  statement.cancel = false
   assert(clock.check())
   return state_of(reply) == "SUCCEEDED" and reply or error(failure_in(reply))
 end

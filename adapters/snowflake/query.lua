@@ -133,7 +133,7 @@ local function run(statement, text, parameters, manner)
     statement.columns = nil
     reply = statement:follow({ path = path, rows = ROWS })
   end
-  statement.cancel = nil
+  statement.cancel = false
 
   local data = sessions.data_of(reply)
   local kind, columns = math.tointeger(data.statementTypeId) or 0, statement.columns or {}

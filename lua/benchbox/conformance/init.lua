@@ -36,7 +36,8 @@ local CONNECT = {
     local ok, problem = subject.executor:connect()
     if not ok then error(problem) end
     subjects.advising(
-      "'execute' must give the number of rows, even when it has no 'on_row'; or nil and an error.",
+      "'execute' must give the number of rows, even when it has no 'on_row'; or nil and an error."
+        .. " With benchbox.service, the layout's 'path' must lead to the rows.",
       function() subjects.expect("the rows of SELECT 1", 1, db:execute("SELECT 1")) end
     )
     subjects.advising(
@@ -92,7 +93,11 @@ local function attempt(subject, check, report)
   if ok then return report("ok", check.name, check.about) end
   ---@cast problem benchbox.CheckFailure
   if problem.code == subjects.SKIPPED then return report("skipped", check.name, problem.message) end
-  local has_remedy = has_begun and problem.class ~= "interrupted"
+  -- A check's advice is for its own findings, and would mislead after a fault in Lua or a refused sign-in.
+  local has_remedy = has_begun
+    and not problem.faulty
+    and problem.class ~= "interrupted"
+    and problem.class ~= "permission"
   report("FAILED", check.name, protect.describe(problem), has_remedy and (problem.advice or check.advice) or nil)
 end
 

@@ -97,7 +97,8 @@ return {
   {
     name = "errors",
     about = "an error has its class, and leaves the connection usable",
-    advice = "Give the class 'syntax' to bad SQL and to a missing table or column: in the error, or with 'classify'.",
+    advice = "Give the class 'syntax' to bad SQL and to a missing table or column: in the error, or with 'classify'."
+      .. " With benchbox.service, an error that comes as an HTTP status gets its class from 'judge'.",
     run = check_errors,
   },
   {

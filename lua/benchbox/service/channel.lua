@@ -59,12 +59,14 @@ local RENEWAL_LEAD_SECONDS <const> = 300
 ---@field package client benchbox.HttpClient
 ---@field package token? string
 ---@field package renew_at_ns? number
+---@field package is_signing_in? boolean
 local Channel = {}
 Channel.__index = Channel
 
 ---@param url string
 ---@return benchbox.Origin
 local function origin_of(url)
+  if type(url) ~= "string" then errors.fault("a request's 'url' must be text; JSON's null is not nil") end
   return http.origin(url)
     or error(errors.new("connection", "a URL must be http:// or https:// and a host, with no user or password"))
 end
@@ -100,8 +102,12 @@ end
 ---Gets a token if there is none, or if it is near its end.
 function Channel:refresh()
   if not self.service.token or self.token and clock.now_ns() < self.renew_at_ns then return end
+  if self.is_signing_in then errors.fault("a request that 'token' makes needs anonymous = true") end
   local asked_ns = clock.now_ns()
-  local token, seconds = self.service.token(self)
+  self.is_signing_in = true
+  local ok, token, seconds = pcall(self.service.token, self)
+  self.is_signing_in = nil
+  if not ok then error(token, 0) end
   if type(token) ~= "string" or token == "" then errors.raise("permission", "signing in gave no token") end
   privacy.secret(token)
   seconds = tonumber(seconds) or math.huge
@@ -227,6 +233,10 @@ function Channel:send(request, open_sink)
       ---@cast reply -nil
       reply.retries = attempt - 1 + (reply.retries or 0)
       return reply
+    end
+    if not (to_endpoint or request.anonymous) and problem.class == "permission" then
+      problem.message = problem.message
+        .. " (no credentials were sent, as the URL is not on the endpoint's host and port)"
     end
     local used_up = sink and sink.spent or type(base.body) == "function" and not (broken and not broken.sent)
     if not again or used_up or again == "unknown" and not repeatable then error(problem) end

@@ -9,11 +9,13 @@ local errors = require("benchbox.util.errors")
 local http = require("benchbox.http")
 local metadata = require("benchbox.service.metadata")
 local privacy = require("benchbox.privacy")
+local random = require("benchbox.random")
 local replies = require("benchbox.service.replies")
 local staging = require("benchbox.service.staging")
 local statements = require("benchbox.service.statement")
 local system = require("benchbox.system")
 local tables = require("benchbox.util.tables")
+local terminal = require("benchbox.util.terminal")
 
 local service = {}
 
@@ -58,6 +60,21 @@ local function is_failure(raised) return errors.is(raised) and not raised.faulty
 ---@return benchbox.Reply
 function Connection:request(request) return self.channel:request(request) end
 
+local count_warning = random.counter("the warning of a statement left running")
+
+---@param statement benchbox.Statement
+---@param raised any Why it is given up.
+local function abandon(statement, raised)
+  local cancelled, why = statement.cancel == false, "it could not be cancelled yet, or the adapter has no way to"
+  if statement.cancel then
+    local ok, problem = clock.clean_up(CANCEL_SECONDS, pcall, statement.cancel)
+    cancelled, why = ok, ("cancelling it failed: %s"):format(problem)
+  end
+  local was_stopped = errors.is(raised) and (raised.class == "timeout" or raised.class == "interrupted")
+  if cancelled or not was_stopped or count_warning() > 0 then return end
+  terminal.report("warning", "a statement may still be running on the server, and slow what follows; " .. why)
+end
+
 ---Runs `work` as one timed statement, and gives what `execute` gives.
 ---@param on_row? fun(row: any[])
 ---@param work fun(statement: benchbox.Statement, ...: any)
@@ -71,9 +88,7 @@ function Connection:perform(on_row, work, ...)
   local ok, raised = pcall(work, statement, ...)
   if ok then return statement:result() end
   local failed = is_failure(raised) and not statement.in_on_row
-  if statement.cancel and (not failed or UNFINISHED[raised.class]) then
-    clock.clean_up(CANCEL_SECONDS, pcall, statement.cancel)
-  end
+  if not failed or UNFINISHED[raised.class] or raised.is_unanswered then abandon(statement, raised) end
   if not failed then error(raised, 0) end
   self.lost = self.lost or raised.class == "connection"
   return nil, raised

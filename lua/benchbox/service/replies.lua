@@ -102,7 +102,9 @@ function replies.judge(reply)
   if status // 100 == 2 then return nil end
   local reason = status // 100 == 3 and "a redirect, which is not followed" or reason_in(reply)
   local message = ("the server answered HTTP %d%s"):format(status, reason and ": " .. reason or "")
-  return replies.failure(CLASSES[status] or "other", message, status), AGAIN[status]
+  local problem = replies.failure(CLASSES[status] or "other", message, status)
+  problem.is_unanswered = status // 100 == 5 or nil
+  return problem, AGAIN[status]
 end
 
 ---@param reply benchbox.Reply

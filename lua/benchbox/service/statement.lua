@@ -28,7 +28,7 @@ local HELD_BYTES <const> = 128 << 20
 ---@field connection benchbox.ServiceConnection
 ---@field row_count integer Of the rows streamed. Set it to the rows changed, after a write.
 ---@field server_ms? number Set it, if the server tells.
----@field cancel? function Set it once the statement can be cancelled. Called, under a short limit, if we give up on it.
+---@field cancel? function|false Stops it, under a short limit, if we give up on it. False while there is nothing to stop.
 ---@field columns? benchbox.Column[] Set it before the rows, unless their layout finds them.
 ---@field on_row? fun(row: any[]) Nil when rows are only counted.
 ---@field in_on_row? boolean

@@ -45,6 +45,7 @@ errors.CLASSES = {
 ---@field where? string The user's file and line.
 ---@field faulty? boolean The scenario has a bug, as opposed to a failed check.
 ---@field lasting? boolean Every later request would fail in the same way, so the run ends.
+---@field is_unanswered? boolean The service itself failed, which says nothing of what became of the statement.
 ---@field settled? boolean Its retries are used up, or part of the work may have lasted.
 ---@field traceback? string With --verbose.
 ---@field skipped? boolean The request was given up before it began, so it is no part of the achieved rate.

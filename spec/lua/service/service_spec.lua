@@ -3,6 +3,7 @@ local errors = require("benchbox.errors")
 local null = require("benchbox.json").null
 local privacy = require("benchbox.privacy")
 local service = require("benchbox.service")
+local shell = require("spec.support.shell")
 local tables = require("benchbox.util.tables")
 local web = require("spec.support.web")
 
@@ -233,6 +234,15 @@ describe("benchbox.service", function()
     end)
   end)
 
+  it("names an adapter's usual mistakes", function()
+    site:answer({ ["*"] = { body = "{}" } })
+    other:answer({ ["*"] = { status = 401 } })
+    local signing_in = connect({ token = function(channel) return channel:request({ path = "/login" }).json.token end })
+    assert.matches("needs anonymous = true", select(2, pcall(run, signing_in)).message)
+    assert.matches("'url' must be text", select(2, pcall(run, connect(nil, { url = null }))).message)
+    assert.matches("no credentials were sent", run(connect(nil, { url = other.url })).problem.message)
+  end)
+
   describe("cancelling", function()
     it("follows a timeout, and leaves the connection usable", function()
       site:answer({ ["POST /q"] = { delay = 5 }, ["*"] = { body = "" } })
@@ -248,6 +258,41 @@ describe("benchbox.service", function()
       assert.same({ false, mine }, { pcall(connection.execute, connection, "/q", nil, function() error(mine) end) })
       assert.same({ "GET /cancel", "POST /q" }, site:lines())
     end)
+
+    it("follows HTTP 500, which says nothing of the statement", function()
+      site:answer({ ["POST /q"] = { status = 500 }, ["*"] = { body = "" } })
+      assert.equal("other", run(connect()).problem.class)
+      assert.same({ "GET /cancel", "POST /q" }, site:lines())
+    end)
+
+    for cancel, warning in pairs({
+      ["nil"] = "the adapter has no way to",
+      ["function() statement.connection:request({ path = '/gone' }) end"] = "cancelling it failed: the server answered HTTP 404",
+      ["false"] = false,
+    }) do
+      it(
+        ("%s statement left running, with cancel = %s"):format(warning and "warns once of a" or "knows of no", cancel),
+        function()
+          local slow <close> = web.start()
+          local dir <close> = shell.folder()
+          slow:answer({ ["GET /q"] = { delay = 30 }, ["*"] = { status = 404 } })
+          dir:write("q.sql", "SELECT 1; SELECT 2;")
+          dir:write(
+            "a.lua",
+            ([[return { api = 1, name = "a", connect = function(options)
+          return require("benchbox.service").connect(options, { endpoint = %q, execute = function(statement)
+            statement.cancel = %s
+            statement:request({ path = "/q" })
+          end })
+        end }]]):format(slow.url, cancel)
+          )
+          local stderr =
+            dir:sh('"$BENCHBOX" q.sql -p a.lua --timeout 20ms --warmup 0 --iterations 1 --no-link-probe').stderr
+          assert.equal(warning and 1 or 0, select(2, stderr:gsub("may still be running", "")), stderr)
+          assert.matches(warning or "query 2", stderr, 1, true)
+        end
+      )
+    end
 
     it("does not follow the server's own refusal", function()
       site:answer({ ["*"] = { status = 400, body = "<html>a proxy's page</html>" } })
