@@ -1,4 +1,5 @@
 ---The summary's lines on where the engine ran, where the client stood, and the round trip between them.
+local tables = require("benchbox.util.tables")
 local units = require("benchbox.util.units")
 local values = require("benchbox.result.values")
 
@@ -7,6 +8,7 @@ local link = {}
 link.NEAR_FLOOR_NOTE = "  * mostly the round-trip floor, so it says little about the engine"
 
 local TUNNEL_FLOOR_MS <const> = 5
+local DISTURBED_ABOVE <const> = 3
 
 local RUNTIMES = {
   local_process = "in the client's process",
@@ -28,10 +30,24 @@ end
 
 ---@param result benchbox.Result
 ---@return number? milliseconds
-function link.floor_ms(result)
+local function probed_ms(result)
   local overhead = result.environment.client_link and result.environment.client_link.statement_overhead_ms
   return overhead and overhead.min
 end
+
+---@param result benchbox.Result
+---@return boolean is_disturbed The probe took far longer than every query, as when another shard was still at work.
+local function is_disturbed(result)
+  local medians = tables.pluck(result.stages[#result.stages].queries, "median_ms")
+  for _, median_ms in ipairs(medians) do
+    if (probed_ms(result) or 0) <= DISTURBED_ABOVE * median_ms then return false end
+  end
+  return medians[1] ~= nil
+end
+
+---@param result benchbox.Result
+---@return number? milliseconds
+function link.floor_ms(result) return not is_disturbed(result) and probed_ms(result) or nil end
 
 ---@param figures benchbox.Figures
 ---@param floor_ms? number
@@ -77,8 +93,15 @@ function link.add(page, result)
     local name = values.with_version(platform.name or "unknown", platform.version)
     page:fact("Targets", ("%s: %s; %s"):format(target.name, name, describe(own, custom)))
   end
+  if block and not clients then page:fact("Link", describe(block, custom)) end
+  if is_disturbed(result) then
+    page:fact(
+      clients and "Links" or "Link",
+      "The probe was far slower than every query, so it shows no floor.",
+      "yellow"
+    )
+  end
   if not block or clients then return end
-  page:fact("Link", describe(block, custom))
   if on_localhost and not custom and not block.client_region and (link.floor_ms(result) or 0) > TUNNEL_FLOOR_MS then
     page:fact("Link", "That is slow for localhost. If it is a tunnel or proxy, add --locality always.", "yellow")
   end

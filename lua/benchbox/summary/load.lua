@@ -182,6 +182,10 @@ local function add_stage(page, result, number)
     units.format_ms(stage.duration_ms),
     stage.partly_prepared and ", partly prepared" or stage.prepared and ", prepared" or ""
   )
+  local shard = result.config.shard
+  if result.is_shard then
+    page:line("yellow", "Shard %d of %d alone; 'benchbox merge' gives the whole test", shard.index, shard.count)
+  end
   for _, group in ipairs(stage.groups or {}) do
     page:gap()
     page:line("bold", "Group %s: %s%s", group.name, crowd_of(group), group.on and " to " .. group.on or "")

@@ -45,5 +45,20 @@ describe("the summary", function()
     local slow = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 50000) SELECT max(i) FROM n"
     local _, result = run.passing(("return { queries = { { id = 'q', sql = %q } } }"):format(slow))
     assert.not_matches("mostly the round", result.stdout)
+    assert.not_matches("shows no floor", result.stdout)
+  end)
+
+  it("takes no floor from a probe that was far slower than every query", function()
+    local _, result = run.passing([[return { queries = { { id = "q", sql = "SELECT 1" } }, iterations = 9,
+      probe = { samples = 1, run = function() require("benchbox.clock").sleep(0.2) end } }]])
+    assert.not_matches("mostly the round", result.stdout)
+    assert.matches("shows no floor", result.stdout)
+  end)
+
+  it("says that a shard's figures are its own", function()
+    local dir <close> = shell.folder()
+    local bundles = shell.root .. "/spec/releases/0.1.0/stored/bundles/"
+    assert.matches("Shard 2 of 2 alone", dir:benchbox({ "show", bundles .. "shard-shard_2.json" }).stdout)
+    assert.not_matches("alone", dir:benchbox({ "show", bundles .. "merged.json" }).stdout)
   end)
 end)
