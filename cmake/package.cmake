@@ -16,7 +16,7 @@ add_custom_command(
 add_custom_target(manual_pages ALL DEPENDS ${manual_files})
 
 install(TARGETS benchbox)
-install(DIRECTORY scenarios DESTINATION ${data}/benchbox)
+install(DIRECTORY scenarios adapters DESTINATION ${data}/benchbox)
 install(DIRECTORY lua/types DESTINATION ${data}/benchbox COMPONENT types)
 # The annotations of the Lua modules are what an editor completes a scenario from.
 install(DIRECTORY lua/benchbox DESTINATION ${data}/benchbox/types COMPONENT types FILES_MATCHING PATTERN *.lua)

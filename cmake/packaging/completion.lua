@@ -19,9 +19,12 @@ local function first_sentence(text) return (text:gsub("%s+", " "):gsub("%. %u.*"
 ---@return string
 local function words(program, command, option)
   if not option then
-    local first = command.arguments[1] or {}
-    return table.concat(command.name == "run" and program.scenarios or first.choices or {}, " ")
+    local scenarios, platforms = table.concat(program.scenarios, " "), table.concat(program.platforms, " ")
+    local built_ins = { run = scenarios, list = scenarios .. " " .. platforms }
+    return built_ins[command.name] or table.concat((command.arguments[1] or {}).choices or {}, " ")
   end
+  local spelled_out = (option.value or ""):match("^%l+[|,][%l|,]+$") -- As in on|off.
+  if spelled_out then return (spelled_out:gsub("%p", " ")) end
   local long_name = option.names[#option.names]
   local takes_platform = long_name == "--platform" or long_name == "--vs"
   return table.concat(takes_platform and program.platforms or option.choices or {}, " ")

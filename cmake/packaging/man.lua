@@ -40,7 +40,7 @@ A threshold or a regression gate was not met, or \fB\-\-strict\fR objected.
 .IP 128+N
 Cut short by signal N.
 .SH ENVIRONMENT
-.IP BENCHBOX_\fIPLATFORM\fR_\fIOPTION\fR
+.IP BENCHBOX_<PLATFORM>_<OPTION>
 A platform's option, such as BENCHBOX_POSTGRES_PASSWORD.
 .IP BENCHBOX_DUCKDB_LIBRARY
 The path of DuckDB's library.
@@ -61,8 +61,8 @@ This machine's salt.
 Under the installation's prefix:
 .IP share/doc/benchbox
 The manual; start with tutorial.md.
-.IP share/benchbox/scenarios
-The built-in scenarios, as examples.
+.IP "share/benchbox/scenarios, share/benchbox/adapters"
+The built-in ones, to read or copy.
 .IP share/benchbox/types
 Annotations for lua\-language\-server; add the folder to \fBworkspace.library\fR.]]
 

@@ -53,11 +53,23 @@ describe("a build of a git clone #slow", function()
         "benchbox/types/fs.lua",
         "benchbox/types/benchbox/init.lua",
         "benchbox/scenarios/tpch/init.lua",
+        "benchbox/adapters/_aws/s3.lua",
+        "doc/benchbox/tutorial.md",
       }) do
         assert.is_true(assert(fs.stat(("%s/%s/share/%s"):format(dir.path, case.prefix, path))).size > 0)
       end
     end)
   end
+
+  it(
+    "gives the .deb the program's version",
+    function()
+      assert.equal(
+        sh("unpacked/usr/bin/benchbox --version"),
+        "benchbox " .. sh("dpkg-deb --field benchbox.deb Version")
+      )
+    end
+  )
 
   it("makes the .deb depend on each library that it links", function()
     local depends = sh("dpkg-deb --field benchbox.deb Depends")

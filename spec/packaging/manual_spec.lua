@@ -65,6 +65,8 @@ describe("the generated", function()
         ["benchbox tpch --itera"] = "--iterations",
         ["benchbox run tpch -p postg"] = "postgres",
         ["benchbox validate --subm"] = "--submission",
+        ["benchbox list ducklak"] = "ducklake",
+        ["benchbox tpcc --order bl"] = "blocks",
         ["benchbox tpcc --find"] = "--find-rate",
         ["benchbox tpcc --vs mariad"] = "mariadb",
         ["benchbox pgbench --latency"] = "--latency-limit",

@@ -7,6 +7,14 @@ local tables = require("benchbox.util.tables")
 
 local peer = {}
 
+---The flags whose defaults are the tool's, and not a run's.
+local OWN_HELP = {
+  platform = "The server, unless the arguments before -- name it.",
+  seed = "For random values (a new one each time).",
+  timeout = "The limit for each statement.",
+  warmup = "Unmeasured passes (none), or a duration.",
+}
+
 ---@param words string[] Those after the command's name.
 ---@return string[] own Benchbox's flags.
 ---@return string[] theirs
@@ -25,8 +33,8 @@ function peer.declare(parser, name, refused)
   flags.declare(parser)
   for _, option in ipairs(parser._options) do
     local target = option._target or option:_get_default_target()
-    if target == "platform" then option:description(("The server, unless %s's own arguments name it."):format(name)) end
-    option:hidden(tables.find(refused, target) ~= nil)
+    if OWN_HELP[target] then option:description(OWN_HELP[target]) end
+    option:hidden(target == "cold" or tables.find(refused, target) ~= nil)
   end
 end
 

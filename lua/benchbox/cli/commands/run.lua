@@ -60,7 +60,9 @@ return {
       local finish_watching = watch.prepare(sides, args, extra_files.check(args))()
       run.execute(sides, function() end)
       finish_watching()
-      return report.status_without_bundle(sides)
+      local status = report.status_without_bundle(sides)
+      if status == 0 then io.stderr:write("done\n") end
+      return status
     end
     args.output = args.output or "results/"
     output.check(args.output, output.suffixes(sides))
