@@ -3,6 +3,7 @@ local caveats = require("benchbox.result.caveats")
 local json = require("benchbox.json")
 local likeness = require("benchbox.result.likeness")
 local metrics = require("benchbox.compare.metrics")
+local statistics = require("benchbox.util.statistics")
 local tables = require("benchbox.util.tables")
 local tags = require("benchbox.result.tags")
 local timings = require("benchbox.compare.timings")
@@ -65,6 +66,8 @@ local function cautions_of(result)
   caution(result.is_shard, "shard", unmerged)
   caution(is_cached, "result_cache", "ran with the result cache on.")
   caution(is_unseen and not is_cached, "evidence", "requested that the result cache be off, but did not observe it.")
+  local retries = statistics.sum(tables.pluck(result.reports, "retries"))
+  caution(retries > 0 or caveats.retried_ids(result)[1], "retries", "had retries, which are part of its times.")
   local unseen = tables.map(
     (result.phases.validation or {}).queries or {},
     function(entry) return entry.several_statements and entry.id or nil end

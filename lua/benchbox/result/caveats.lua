@@ -32,6 +32,18 @@ local function unchecked_ids(result)
 end
 
 ---@param result benchbox.Result
+---@return string[] ids Of the serial queries whose times include a retry.
+function caveats.retried_ids(result)
+  local ids = {}
+  for _, entry in ipairs(result.phases.power_test and result.phases.power_test.query_details or {}) do
+    for _, sample in ipairs(entry.samples) do
+      if sample.retries and sample.iter ~= 0 and ids[#ids] ~= entry.id then ids[#ids + 1] = entry.id end
+    end
+  end
+  return ids
+end
+
+---@param result benchbox.Result
 ---@return benchbox.Caveat[]
 function caveats.of(result)
   local found = {}

@@ -1,4 +1,5 @@
 ---The summary's table for a serial run.
+local caveats = require("benchbox.result.caveats")
 local cold = require("benchbox.result.cold")
 local link = require("benchbox.summary.link")
 local statistics = require("benchbox.util.statistics")
@@ -52,18 +53,6 @@ local function row_of(figures, longest_ms, marks, is_ours)
     check_cell(figures, is_ours),
     { (median and longest_ms > 0 and bar(median / longest_ms) or "") .. marks, style = "cyan" },
   }
-end
-
----@param result benchbox.Result
----@return string[] ids
-local function retried_ids(result)
-  local ids = {}
-  for _, entry in ipairs(result.phases.power_test and result.phases.power_test.query_details or {}) do
-    for _, sample in ipairs(entry.samples) do
-      if sample.retries and sample.iter ~= 0 and ids[#ids] ~= entry.id then ids[#ids + 1] = entry.id end
-    end
-  end
-  return ids
 end
 
 ---@param page benchbox.Page
@@ -121,7 +110,7 @@ function serial.add(page, result)
   )
   if result.config.cold then add_cold(page, result) end
   if empty[1] then page:fact("No rows", table.concat(empty, ", ") .. " always came back empty", "yellow") end
-  local retried = retried_ids(result)
+  local retried = caveats.retried_ids(result)
   if retried[1] then
     page:fact("Retried", table.concat(retried, ", ") .. "; the times include the retries", "yellow")
   end

@@ -10,6 +10,14 @@ local function between(a, b) return made.compare(made.run(QUERIES, a), made.run(
 describe("a comparison", function()
   it("of like runs has no warning", function() assert.same({}, between({}, {}).warnings) end)
 
+  it("warns of a side whose measured samples were retried", function()
+    local function retried(iteration)
+      local details = { { id = "q", samples = { { iter = iteration, retries = 1 } } } }
+      return between({}, { ["phases.power_test"] = { status = "COMPLETED", query_details = details } }).warnings
+    end
+    assert.same({ "retries", {} }, { retried(1)[1].code, retried(0) })
+  end)
+
   it("refuses another benchmark or scale, also within a folder, and runs with no query in common", function()
     for code, changes in pairs({ benchmark = { ["benchmark.id"] = "ssb" }, scale = { ["benchmark.scale_factor"] = 10 } }) do
       local compared = between({}, changes)
