@@ -95,11 +95,14 @@ function Dataset:earlier_load(db, ctx, origin, present, recorded)
     return nil, "it does not say which options and seed it was made from"
   end
   for _, spec in ipairs(self.tables) do
-    if not (present[spec.name] and recorded[spec.name]) then return nil end
+    if not recorded[spec.name] then return nil end
+    if not present[spec.name] then return nil, ("its table %s is gone"):format(spec.name) end
     local stamp = recorded[receipt.stamp_of(spec.name)]
     if stamp and stamp ~= self:stamp(db, ctx, spec) then return nil, "a file of it has changed" end
     local count = math.tointeger(tonumber(db:value("SELECT count(*) FROM " .. db.dialect.qualify(schema, spec.name))))
-    if count ~= recorded[spec.name] and not spec.grows then return nil end
+    if count ~= recorded[spec.name] and not spec.grows then
+      return nil, ("its table %s has gained or lost rows"):format(spec.name)
+    end
     counts[spec.name] = { rows = count, initial_rows = recorded[spec.name] }
   end
   return counts

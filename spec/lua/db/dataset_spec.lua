@@ -208,6 +208,16 @@ describe("a data set", function()
     end
   end)
 
+  it("says why it is loaded anew after its table was changed", function()
+    local dir <close> = shell.folder()
+    dir:write("s.lua", shell.read(shell.root .. "/spec/releases/0.1.0/user/squares.lua"))
+    for sql, reason in pairs({ ["DELETE FROM"] = "has gained or lost rows", ["DROP TABLE"] = "is gone" }) do
+      dir:write("damage.sql", sql .. " benchbox_squares_sf1__numbers")
+      shell.succeeded(dir:benchbox({ "s.lua", "-p", "sqlite:s.db", "--teardown", "damage.sql" }))
+      assert.matches("its table numbers " .. reason, dir:benchbox({ "s.lua", "-p", "sqlite:s.db" }).stderr)
+    end
+  end)
+
   it("is loaded anew when its file has changed", function()
     local dir <close> = shell.folder()
     dir:write("t.csv", "n\n1\n2\n")
