@@ -59,7 +59,8 @@ static void check_rows(json_t *bundle, json_t *problems, json_t *warnings) {
     bool has_time = false, has_rows = false;
     json_array_foreach(json_object_get(bundle, "queries"), index, row) {
         const bb_place place = {BB_AT("queries"), NULL, index}, time = {&place, "ms", 0};
-        if (!json_object_get(row, "ms")) bb_add_problem(problems, &time, "is required, even for a failed query");
+        if (!json_object_get(row, "ms"))
+            bb_add_problem(problems, &time, "is required, but the query failed or was never run");
         if (number_at(row, "ms") > 2 * HOUR_MS) bb_add_problem(warnings, &time, "is over two hours");
         check_row_count(row, &place, problems);
         if (!is_measurement(row)) continue;
@@ -79,7 +80,10 @@ static void check_outcome(json_t *bundle, json_t *problems) {
     if (number_at(counts, "failed") > 0 || (json_object_get(counts, "passed") && total > settled)) {
         bb_add_problem(problems, BB_AT("summary.queries"), "counts queries that did not pass");
     }
-    if (!bb_has_status(bb_json_at(bundle, "summary.validation"), "passed")) {
+    if (bb_has_status(bb_json_at(bundle, "summary.validation"), "not_validated")) {
+        bb_add_problem(problems, BB_AT("summary.validation"),
+                       "must be \"passed\", but nothing was checked; that takes expect, verify or --answers");
+    } else if (!bb_has_status(bb_json_at(bundle, "summary.validation"), "passed")) {
         bb_add_problem(problems, BB_AT("summary.validation"),
                        "must be \"passed\": a whole run, whose answers were checked and right");
     } else if (json_object_get(bundle, "phases") && !bb_has_status(bb_json_at(bundle, "phases.validation"), "passed")) {
@@ -277,6 +281,8 @@ void bb_strict_check(json_t *bundle, json_t *findings) {
     bool has_class = !bb_json_is_absent(bb_json_at(bundle, "benchmark.compliance_class"));
     if (least > 0 && number_at(bundle, "benchmark.scale_factor") < least && !has_class)
         bb_add_problem(findings, BB_AT("benchmark.scale_factor"), "must be %g or more for this benchmark", least);
+    if (number_at(bundle, "config.shard.count") > 1)
+        bb_add_problem(findings, BB_AT("config.shard"), "is one client's part of a test; see 'benchbox merge'");
     check_streams(bundle, benchmark, findings);
     bb_find_local_paths(bundle, NULL, findings);
 }

@@ -45,6 +45,7 @@ describe("what a vendor's service needs declared #slow", function()
       "manifest.preview_features",
     },
     ["a run for another"] = { on("BigQuery", { provenance = { self_run = false } }), DECLARED, "manifest.self_run" },
+    ["a lone shard"] = { { ["config.shard"] = { index = 2, count = 2 } }, "", "config.shard" },
     Redshift = { on("Redshift"), DECLARED, "platform.name" },
     Athena = { on("Athena"), "", "platform.name" },
     ["ClickHouse Cloud"] = { on("ClickHouse Cloud"), "", "platform.name" },

@@ -28,7 +28,9 @@ local INSTRUCTIONS = [[
 2. Check that the vendor's licence or terms of service let you publish benchmark results.
 3. Copy the files in `bundle/` and the `.manifest.json` file into one folder of the results repository.
    For the BenchBox project that is `results-data/bundles/`, on the `published-results` branch.
-4. Run `benchbox validate --submission --require-manifest --strict` on that folder, and open a pull request.
+   No file there may have the same name; if one has, rename your bundle and package it again.
+4. Run `benchbox validate --submission --require-manifest` on that folder, with `--strict` for the BenchBox project.
+5. Open a pull request.
 
 Do not edit or reformat the bundle: the manifest holds its SHA-256.
 ]]
@@ -143,6 +145,9 @@ local function run(args)
   local source = args.file:gsub("%.[Jj][Ss][Oo][Nn]$", "")
   local stem = source:match("[^/]*$")
   local name = stem .. ".json"
+  if stem:find("%.manifest$") then
+    terminal.report("warning", "a host will take this name for a manifest's; rename it")
+  end
 
   -- The package is checked where nobody looks, so that a refused one leaves nothing to send by mistake.
   local staging = exit.unless(fs.temporary_directory())
