@@ -78,7 +78,7 @@ function metrics.of(result)
   local list = json.array()
   for number, measured in ipairs(result.stages) do
     local report, prefix = result.reports[number] or {}, #result.stages > 1 and ("stage %d: "):format(number) or ""
-    for _, metric in ipairs(number == #result.stages and result.summary.metrics or report.metrics or {}) do
+    for _, metric in ipairs(measured.metrics or {}) do
       list[#list + 1] = timing_of(metric, measured, report.rounds, prefix .. metric.name)
     end
   end

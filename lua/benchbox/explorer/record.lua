@@ -261,7 +261,7 @@ function record.of(result)
     if report then load.complete_queries(made.queries[index], report) end
     made.stages[index] = report and stage_row(measured, report)
     made.activity[index] = server_evidence.activity(result, index)
-    made.metrics[index] = index == #result.stages and result.summary.metrics or (report or NONE).metrics or json.array()
+    made.metrics[index] = measured.metrics or json.array()
   end
   local row, queries, last = made.result, made.queries[#made.queries], made.stages[#made.stages]
   if last then

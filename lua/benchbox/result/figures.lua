@@ -33,6 +33,7 @@ local figures = {}
 ---@field by_id table<string, benchbox.Figures>
 ---@field overall benchbox.Figures
 ---@field groups? table<string, benchbox.Measured>
+---@field metrics? benchbox.Metric[] Of a stage or a serial run, and not of a group.
 
 ---@param id? string
 ---@return benchbox.Figures
@@ -194,7 +195,8 @@ end
 function figures.of(document, reports)
   local phases, stages = document.phases, tables.map(reports, of_stage)
   stages[1] = stages[1] or of_rows(document.queries, timeouts_in((phases.power_test or {}).query_details))
-  for _, measured in ipairs(stages) do
+  for number, measured in ipairs(stages) do
+    measured.metrics = number == #stages and document.summary.metrics or (reports[number] or {}).metrics
     for _, row in ipairs(records.distinct(document.queries)) do
       local own = row.run_type == "warmup" and find_or_add(measured, row.id)
       if own and (document.config or {}).cold and row.status == "SUCCESS" then own.cold_ms = row.ms end

@@ -86,6 +86,16 @@ function thresholds.check(limits, bundle)
   return checks
 end
 
+---One stage of a search, by itself. The capacity is known only when the search is over.
+---@param limits table<string, table<string, number>>
+---@param report benchbox.StageReport
+---@return benchbox.ThresholdCheck[]
+function thresholds.check_attempt(limits, report)
+  local own = tables.merge(limits)
+  own.capacity = nil
+  return thresholds.check(own, { phases = { throughput_test = { stages = { report } } } })
+end
+
 ---Whether a threshold decides about this query's errors, so that they do not fail the run by themselves.
 ---@param checks benchbox.ThresholdCheck[]
 ---@param id? string

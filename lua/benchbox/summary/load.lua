@@ -209,7 +209,7 @@ local function add_stage(page, result, number)
   add_events(page, stage.events)
   add_client(page, stage.client)
   if not stage.groups then overview.add_series(page, stage, stage.events) end
-  metrics.add_table(page, number == #result.stages and result.summary.metrics or stage.metrics)
+  metrics.add_table(page, result.stages[number].metrics)
 end
 
 ---@param page benchbox.Page

@@ -24,10 +24,9 @@ local function checks_of(result, number)
     return tables.map(checks, function(check) return check.stage == number and check or nil end)
   end
   for _, check in ipairs(checks) do
-    limits[check.id] = check.id ~= "capacity" and tables.merge(limits[check.id], { [check.metric] = check.limit })
-      or nil
+    limits[check.id] = tables.merge(limits[check.id], { [check.metric] = check.limit })
   end
-  return thresholds.check(limits, { phases = { throughput_test = { stages = { result.reports[number] } } } })
+  return thresholds.check_attempt(limits, result.reports[number])
 end
 
 ---@param result benchbox.Result

@@ -50,7 +50,7 @@ local function passes(report, limits)
     if stage_report.missed_rate(part) or stage_report.backlog_ms(report, part) then return false end
     if part.requests == 0 and not part.deferred then return false end
   end
-  local checks = thresholds.check(limits, { phases = { throughput_test = { stages = { report } } } })
+  local checks = thresholds.check_attempt(limits, report)
   for _, check in ipairs(checks) do
     if not check.passed then return false end
   end
@@ -114,9 +114,8 @@ end
 ---@return boolean complete
 function search.run(side, run)
   local settings, complete, by_client = side.run_spec.settings, true, {}
-  local base, limits = settings.stages[1], tables.merge(settings.thresholds)
+  local base, limits = settings.stages[1], settings.thresholds
   local position = assert(sought_in(base))
-  limits.capacity = nil
 
   local function measure(rate)
     local groups = tables.merge(base.groups)
