@@ -1,6 +1,5 @@
 ---The checks that every adapter must pass, in order.
 local clock = require("benchbox.clock")
-local errors = require("benchbox.util.errors")
 local evidence_checks = require("benchbox.conformance.evidence_checks")
 local exit = require("benchbox.util.exit")
 local interrupt = require("benchbox.interrupt")
@@ -10,6 +9,7 @@ local statements = require("benchbox.conformance.statements")
 local subjects = require("benchbox.conformance.subject")
 local suggest = require("benchbox.util.suggest")
 local tables = require("benchbox.util.tables")
+local unreachable = require("benchbox.run.unreachable")
 local validate = require("benchbox.util.validate")
 local values = require("benchbox.conformance.values")
 
@@ -82,9 +82,7 @@ local function attempt(subject, check, report)
   local has_begun = false
   local ok, problem = protect.call(function()
     if subject.has_schema then
-      if not subject.executor:revive(RECONNECT_SECONDS) then
-        error(errors.new("connection", "the platform cannot be reached"))
-      end
+      if not subject.executor:revive(RECONNECT_SECONDS) then error(unreachable()) end
       subject.db:roll_back()
     end
     has_begun = true

@@ -41,8 +41,9 @@ local RECEIPT = receipt.TABLE
 ---@field private designs? benchbox.Designs With it, even empty, the option `indexes` chooses a design.
 ---@field private default_design? table<string, string> By platform.
 local Dataset = tables.merge(reuse.methods, fill)
--- Where `rows` uses another data set, these methods' names are in the receipt's digest: changing them reloads it.
 Dataset.__index = Dataset
+-- Keeps our methods out of the digest of a `rows` that uses another data set, so that a new release reloads nothing.
+Dataset.__metatable = "benchbox.Dataset"
 
 ---By name; false where several have it.
 ---@type table<string, benchbox.RowsOf|false>

@@ -37,6 +37,14 @@ describe("a data set", function()
     end
   end)
 
+  it("has a digest that a release's new methods leave alone", function()
+    local digest, other = require("benchbox.util.value_digest"), require("benchbox.dataset").define({ tables = {} })
+    local before, methods = digest(other), debug.getmetatable(other)
+    finally(function() methods.added = nil end)
+    methods.added = print
+    assert.equal(before, digest(other))
+  end)
+
   it("may declare what it depends on", function()
     local dir <close> = shell.folder()
     local parts = { keys = "depends_on = function(ctx) return { ctx.options.rows } end," }
