@@ -31,7 +31,7 @@ releases.describe("the command", function(release)
   end)
 end)
 
-releases.describe("the exit status", function(release)
+releases.describe_one("0.1.0", "the exit status", function(release)
   local FILES = {
     ["wrong.lua"] = [[return { queries = { { id = "q", sql = "SELECT 1", expect = { value = 2 } } } }]],
     ["failing.lua"] = [[return { queries = { { id = "q", sql = "SELECT * FROM absent" } } }]],

@@ -18,6 +18,10 @@ local function page_options(release)
       before = [[echo 'return { api = 1, name = "mine", extends = "sqlite", options = { host = {} } }' >my_adapter.lua]],
       replace = { ["conform %-p postgres"] = "conform --skip tpch -p postgres" },
     },
+    ["tutorial.md"] = {
+      replace = { ["orders = 50000"] = "orders = 5000", ["--explain"] = "--explain --iterations 10" },
+    },
+    ["traffic.md"] = { replace = { ['at = "100ms"'] = 'at = "10ms"' } },
     ["explorer.md"] = { before = copy("stored/bundles", "results") },
     ["hosting.md"] = {
       -- A host takes no run that is small enough to be quick.
@@ -45,7 +49,9 @@ releases.describe("the manual's examples #postgres", function(release)
       end)
     end
   end
+end)
 
+releases.describe_one("0.1.0", "the manual's examples", function(release)
   it("run the SQL file in files.md, which has no command", function()
     local dir <close> = shell.folder()
     dir:write("orders.sql", shell.read(release:path("manual/files.md")):match("```sql\n(.-)```"))

@@ -1,25 +1,24 @@
 ---The frozen releases: each folder beside this file that is named for a version.
+local fs = require("benchbox.fs")
 local json = require("benchbox.json")
 local shell = require("spec.support.shell")
 
 local releases = {}
 
-local function names_in(folder)
-  local listing <close> = assert(io.popen("ls " .. shell.quote(folder)))
-  local names = {}
-  for name in listing:lines() do
-    names[#names + 1] = name
-  end
-  assert(#names > 0, folder .. " is empty")
-  return names
-end
-
 local Release = {}
 Release.__index = Release
 
-function Release:path(name) return ("%s/spec/releases/%s/%s"):format(shell.root, self.version, name) end
+---A release holds only what is new in it, and has the rest from the one before.
+function Release:path(name)
+  local path = ("%s/%s"):format(self.folder, name)
+  return fs.stat(path) and path or assert(self.previous, "no release has " .. name):path(name)
+end
 
-function Release:list(folder) return names_in(self:path(folder)) end
+function Release:list(folder)
+  local names = assert(fs.list(self:path(folder)))
+  assert(names[1], folder .. " is empty")
+  return names
+end
 
 function Release:json(name) return assert(json.decode(shell.read(self:path(name)))) end
 
@@ -28,23 +27,39 @@ function Release:home()
   local dir = shell.folder()
   local copied = dir:sh(
     [[set -e
-    cp -r "$FROM"/user/* "$FROM"/scenarios "$FROM"/stored/bundles .
-    install -D -m 600 "$FROM"/stored/submission_salt .benchbox/submission_salt
-    install -D -m 600 "$FROM"/stored/profiles.ini .config/benchbox/profiles.ini]],
-    { FROM = self:path("") }
+    cp -r "$OWN"/* "$SCENARIOS" "$STORED"/bundles .
+    install -D -m 600 "$STORED"/submission_salt .benchbox/submission_salt
+    install -D -m 600 "$STORED"/profiles.ini .config/benchbox/profiles.ini]],
+    { OWN = self:path("user"), SCENARIOS = self:path("scenarios"), STORED = self:path("stored") }
   )
   assert(copied.status == 0, copied.stderr)
   return dir
 end
 
+local all = {}
+for index, folder in ipairs(assert(fs.glob(shell.root .. "/spec/releases/[0-9]*"))) do
+  all[index] = setmetatable({ version = folder:match("[^/]+$"), folder = folder, previous = all[index - 1] }, Release)
+end
+
+---The quick specs have the first release alone.
+local function declare_for(release, title, declare)
+  local name = ("release %s: %s%s"):format(release.version, title, release.previous and " #slow" or "")
+  require("busted").describe(name, function() declare(release) end)
+end
+
 ---Declares the same specs for every release.
 function releases.describe(title, declare)
-  for _, version in ipairs(names_in("spec/releases")) do
-    if version:find("^%d") then
-      local release = setmetatable({ version = version }, Release)
-      require("busted").describe(("release %s: %s"):format(version, title), function() declare(release) end)
-    end
+  for _, release in ipairs(all) do
+    declare_for(release, title, declare)
   end
+end
+
+---Declares specs for what one release brought.
+function releases.describe_one(version, title, declare)
+  for _, release in ipairs(all) do
+    if release.version == version then return declare_for(release, title, declare) end
+  end
+  error("there is no release " .. version)
 end
 
 return releases

@@ -9,7 +9,7 @@ local function passing(dir, scenario, arguments, variables)
   return result.bundle, result
 end
 
-releases.describe("a copy of the scenario", function(release)
+releases.describe_one("0.1.0", "a copy of the scenario", function(release)
   it("link runs", function()
     local dir <close> = release:home()
     assert.equal(200, passing(dir, "scenarios/link.lua").summary.queries.passed)
@@ -60,7 +60,7 @@ releases.describe("a user's scenario", function(release)
   end)
 end)
 
-releases.describe("a user's adapter", function(release)
+releases.describe_one("0.1.0", "a user's adapter", function(release)
   it("wraps a native connection, and has its own load, observation and probe", function()
     local dir <close> = release:home()
     local arguments = { "-p", "wrapped_adapter.lua", "--platform-option", "site=db1.example.org" }

@@ -154,3 +154,49 @@ releases.describe("a loaded SQLite data set", function(release)
     assert.equal("passed", bundle.summary.validation)
   end)
 end)
+
+releases.describe_one("0.2.0", "what a user kept", function(release)
+  local function home_with(name)
+    local dir = release:home()
+    succeeded(dir:sh(("cp -r %s ."):format(shell.quote(release:path("stored/" .. name)))))
+    return dir
+  end
+
+  it("of their own data set is reused", function()
+    local dir <close> = home_with("squares.db.gz")
+    succeeded(dir:sh("gzip -d squares.db.gz"))
+    local bundle = succeeded(run.inside(dir, "squares.lua", { "-p", "sqlite:squares.db" })).bundle
+    assert.same({ true, "passed" }, { bundle.phases.data_loading.reused, bundle.summary.validation })
+  end)
+
+  it("as answers still judges a run", function()
+    local dir <close> = home_with("answers")
+    assert.equal("passed", succeeded(run.inside(dir, "ping.lua", { "--answers", "answers" })).bundle.summary.validation)
+    dir:write("ping.lua", dir:read("ping.lua"):gsub("1 %+ 1", "1 + 2") .. "")
+    assert.equal(1, dir:benchbox({ "ping.lua", "--answers", "answers" }).status)
+  end)
+
+  it("as an imported scenario runs", function()
+    local dir <close> = home_with("imported")
+    dir:write("setup.sql", "CREATE TABLE orders (id INTEGER, note TEXT);")
+    local arguments = { "--setup", "setup.sql", "--connections", "1", "--requests", "40" }
+    local stage = run.stage(succeeded(run.inside(dir, "imported/init.lua", arguments)).bundle)
+    assert.same({ 40, 0 }, { stage.requests, stage.failed })
+  end)
+
+  it("as reports and series is replaced by the same command", function()
+    local dir <close> = home_with("outputs")
+    local command = '"$BENCHBOX" ../ping.lua --requests 9 --series series.csv --request-log requests.csv -o ../r.json'
+    succeeded(dir:sh("cd outputs && " .. command .. " --report=report.{md,html,json,csv}"))
+    for _, name in ipairs(release:list("stored/outputs")) do
+      local old, new = shell.read(release:path("stored/outputs/" .. name)), dir:read("outputs/" .. name)
+      assert.not_equal(old, new, name)
+      if name:find("%.csv$") then assert.equal(1, new:find(old:match("[^\r\n]+"), 1, true), name) end
+    end
+  end)
+
+  it("as a plan is shown", function()
+    local dir <close> = release:home()
+    assert.matches("Seq Scan", succeeded(dir:benchbox({ "show", "bundles/postgres.json", "--plan", "total" })).stdout)
+  end)
+end)
