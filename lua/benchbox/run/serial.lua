@@ -25,6 +25,8 @@ local serial = {}
 local EXTRA_ROUNDS_NS <const> = 10000000000
 local MOST_ROUNDS <const> = 200
 local MOST_SAMPLES <const> = 250000
+local REWARMING_NS <const> = 5000000
+local MOST_REWARMINGS <const> = 50
 
 ---Whether each side must run all its queries before the next has a turn.
 ---@param sides benchbox.Side[]
@@ -36,14 +38,26 @@ local function takes_whole_turns(sides)
   return #sides == 1 or meter.asks_server(sides[1])
 end
 
+---After an index is built, a lookup that does not use it is a fifth slower for its first few executions.
+---@param side benchbox.Side
+---@param index integer
+---@param pass integer
+local function rewarm(side, index, pass)
+  local until_ns = clock.now_ns() + REWARMING_NS
+  for _ = 1, MOST_REWARMINGS do
+    sampling.record(side, index, -pass)
+    if clock.now_ns() >= until_ns then return end
+  end
+end
+
 ---@param side benchbox.Side
 ---@param pass integer
 ---@param save fun()
----@param unmetered? fun(work: function) If given, each read first gets an untimed execution, through it.
+---@param unmetered? fun(work: function) If given, each read is first warmed again, through it.
 local function run_queries(side, pass, save, unmetered)
   for index, query in ipairs(side.executor.queries) do
     if unmetered and answers.only_reads(side, query) then
-      unmetered(function() sampling.record(side, index, -pass) end)
+      unmetered(function() rewarm(side, index, pass) end)
     end
     save()
     sampling.record(side, index, pass)

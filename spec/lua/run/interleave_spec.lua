@@ -52,4 +52,22 @@ describe("variants", function()
     assert.same({ 4, 4 }, { plain.summary.queries.passed, indexed.summary.queries.passed })
     assert.equal("with index", indexed.config.variant)
   end)
+
+  it("warm a read again after their hooks, a quick one many times, and never a write", function()
+    local text = [[local function mark(letter, seconds)
+        return function() io.write("<", letter, ">") if seconds then require("benchbox.clock").sleep(seconds) end end
+      end
+      return { setup = function(db) db:execute("CREATE TABLE t (x)") end,
+        queries = { { id = "quick", sql = "SELECT 1", before = mark("q") },
+          { id = "slow", sql = "SELECT 2", before = mark("s", 0.01) },
+          { id = "write", sql = "INSERT INTO t VALUES (1)", before = mark("w") } },
+        variants = { { name = "a" }, { name = "b", setup = function(db) db:execute("CREATE INDEX i ON t (x)") end,
+          teardown = function(db) db:execute("DROP INDEX i") end } } }]]
+    local result, a = interleave(text, { "--iterations", "4", "--warmup", "1" }, { "a", "b" })
+    local function count(letter) return select(2, result.stderr:gsub("<" .. letter .. ">", "")) end
+    local warm_ups, rounds = 2, 8
+    assert.same({ warm_ups + rounds, warm_ups + 2 * rounds }, { count("w"), count("s") })
+    assert.is_true(count("q") > count("s") and count("q") <= warm_ups + 51 * rounds, count("q"))
+    assert.equal(3 * 4, a.summary.queries.passed)
+  end)
 end)
