@@ -1,3 +1,4 @@
+---@module "adapters.athena.api"
 local athena = require("api")
 local aws = require("_aws")
 local dialect = require("benchbox.platform.dialect")

@@ -1,4 +1,5 @@
 ---Athena's tables: Parquet files in S3 folders of our own, filled from text that is staged beside them.
+---@module "adapters.athena.api"
 local athena = require("api")
 local bulk = require("benchbox.bulk")
 local clock = require("benchbox.clock")

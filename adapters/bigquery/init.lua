@@ -1,3 +1,4 @@
+---@module "adapters.bigquery.api"
 local bigquery = require("api")
 local clock = require("benchbox.clock")
 local dialect = require("benchbox.platform.dialect")

@@ -1,4 +1,5 @@
 ---BigQuery's load jobs, fed by resumable uploads. Nothing is staged in a bucket.
+---@module "adapters.bigquery.api"
 local bigquery = require("api")
 local bulk = require("benchbox.bulk")
 local clock = require("benchbox.clock")

@@ -1,8 +1,11 @@
+---@module "adapters.databricks.config"
 local config = require("config")
 local dialect = require("benchbox.platform.dialect")
 local privacy = require("benchbox.privacy")
+---@module "adapters.databricks.query"
 local query = require("query")
 local service = require("benchbox.service")
+---@module "adapters.databricks.session"
 local sessions = require("session")
 local volume = require("volume")
 

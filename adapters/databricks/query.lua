@@ -3,6 +3,7 @@ local clock = require("benchbox.clock")
 local errors = require("benchbox.errors")
 local json = require("benchbox.json")
 local service = require("benchbox.service")
+---@module "adapters.databricks.session"
 local sessions = require("session")
 local sql = require("benchbox.sql")
 

@@ -5,6 +5,7 @@ local crypto = require("benchbox.crypto")
 local csv = require("benchbox.csv")
 local errors = require("benchbox.errors")
 local privacy = require("benchbox.privacy")
+---@module "adapters.databricks.query"
 local query = require("query")
 local service = require("benchbox.service")
 local urls = require("benchbox.url")

@@ -2,6 +2,10 @@ local activity = require("mysql_activity")
 local bulk = require("benchbox.bulk")
 local clock = require("benchbox.clock")
 local connect = require("connect")
+---@module "adapters.mysql.dialect"
+local dialect = require("dialect")
+---@module "adapters.mysql.observe"
+local observe = require("observe")
 
 local LOAD = "LOAD DATA LOCAL INFILE 'benchbox' INTO TABLE %s CHARACTER SET utf8mb4"
   .. [[ FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '"' ESCAPED BY '' LINES TERMINATED BY X'0a'%s]]
@@ -70,10 +74,10 @@ return {
   summary = "A server, through libmariadb",
   options = connect.OPTIONS,
   connect = connect.open,
-  dialect = require("dialect"),
+  dialect = dialect,
   load = load,
   settings = require("session_variables"),
-  observe = require("observe"),
+  observe = observe,
   explain = require("mysql_plans"),
   counters = activity.counters,
   waits = activity.waits,

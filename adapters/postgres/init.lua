@@ -3,6 +3,7 @@ local clock = require("benchbox.clock")
 local connection = require("benchbox.connection")
 local dialect = require("benchbox.platform.dialect")
 local explain = require("postgres_plans")
+---@module "adapters.postgres.observe"
 local observe = require("observe")
 local session = require("session_settings")
 local statistics = require("postgres_statistics")

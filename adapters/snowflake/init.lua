@@ -1,9 +1,12 @@
+---@module "adapters.snowflake.config"
 local config = require("config")
 local dialect = require("benchbox.platform.dialect")
 local errors = require("benchbox.errors")
 local privacy = require("benchbox.privacy")
+---@module "adapters.snowflake.query"
 local query = require("query")
 local service = require("benchbox.service")
+---@module "adapters.snowflake.session"
 local sessions = require("session")
 local stage = require("stage")
 

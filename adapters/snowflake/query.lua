@@ -4,8 +4,10 @@ local errors = require("benchbox.errors")
 local gzip = require("benchbox.gzip")
 local json = require("benchbox.json")
 local service = require("benchbox.service")
+---@module "adapters.snowflake.session"
 local sessions = require("session")
 local sql = require("benchbox.sql")
+---@module "adapters.snowflake.values"
 local values = require("values")
 
 local query = {}

@@ -5,6 +5,7 @@ local clock = require("benchbox.clock")
 local crypto = require("benchbox.crypto")
 local errors = require("benchbox.errors")
 local privacy = require("benchbox.privacy")
+---@module "adapters.snowflake.query"
 local query = require("query")
 local service = require("benchbox.service")
 local sigv4 = require("_aws.sigv4")

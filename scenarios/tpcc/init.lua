@@ -1,13 +1,16 @@
 -- Derived from TPC-C: results are unaudited, and not comparable with published TPC-C results.
 local check_consistency = require("consistency")
 local dataset = require("benchbox.dataset")
+---@module "scenarios.tpcc.rules"
 local rules = require("rules")
-local statements = require("statements")
-local transactions = require("transactions")
+---@module "scenarios.tpcc.schema"
+local schema = require("schema")
+local statements = require("statement_texts")
+local transactions = require("transaction_profiles")
 
 local company = dataset.define({
   name = "tpcc",
-  tables = require("schema"),
+  tables = schema,
   rows = require("population"),
   depends_on = function() return {} end,
 })

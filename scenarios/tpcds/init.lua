@@ -1,7 +1,9 @@
 -- Derived from TPC-DS: results are unaudited, and not comparable with published TPC-DS results.
 local answer_sets = require("answer_sets")
 local dataset = require("benchbox.dataset")
+---@module "scenarios.tpcds.generate"
 local generate = require("generate")
+---@module "scenarios.tpcds.schema"
 local schema = require("schema")
 local suite = require("_suite")
 

@@ -1,5 +1,6 @@
 ---Checks the results of TPC-H's queries, run with the validation parameters.
 local fingerprint = require("fingerprint")
+---@module "scenarios.tpch.figures"
 local known_figures = require("figures")
 local shapes = require("result_shapes")
 

@@ -1,4 +1,5 @@
 ---TPC-H's own index design, and the one that each engine gets unless told. The manual has the measurements.
+---@module "scenarios.tpch.schema"
 local schema = require("schema")
 
 -- The specification allows an index on a key, on a foreign key, or on one date.

@@ -1,10 +1,12 @@
 -- Derived from TPC-H: results are unaudited, and not comparable with published TPC-H results.
+---@module "scenarios.tpch.answers"
 local answers = require("answers")
 local datagen = require("benchbox.datagen")
 local dataset = require("benchbox.dataset")
 local designs = require("designs")
 local parameters = require("parameters")
 local queries = require("queries")
+---@module "scenarios.tpch.schema"
 local schema = require("schema")
 
 local tpch = dataset.define({

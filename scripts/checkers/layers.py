@@ -3,6 +3,7 @@
 import graphlib
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -67,7 +68,19 @@ def built_in_faults() -> Iterator[str]:
                 yield f"{path}: requires {name}, which is neither public nor its own part"
 
 
+def namesake_faults() -> Iterator[str]:
+    """lua-language-server takes a bare name for the first file that has it, whichever folder that is in."""
+    paths = sorted(path for root in ("adapters", "lua", "scenarios") for path in Path(root).rglob("*.lua"))
+    namesakes = Counter(path.stem for path in paths)
+    for path in paths:
+        text = path.read_text()
+        for name in REQUIRE.findall(text):
+            annotation = f'---@module "{".".join(path.parts[:2])}.{name}"'
+            if namesakes[name] > 1 and lua_module(Path(*path.parts[:2]), name) and annotation not in text:
+                yield f"{path}: several modules are called {name}; put {annotation} above its require"
+
+
 if __name__ == "__main__":
-    faults = [*layer_faults("engine"), *layer_faults("lua/benchbox"), *built_in_faults()]
+    faults = [*layer_faults("engine"), *layer_faults("lua/benchbox"), *built_in_faults(), *namesake_faults()]
     print("\n".join(faults))
     sys.exit(bool(faults))

@@ -56,9 +56,7 @@ end
 ---@param unmetered? fun(work: function) If given, each read is first warmed again, through it.
 local function run_queries(side, pass, save, unmetered)
   for index, query in ipairs(side.executor.queries) do
-    if unmetered and answers.only_reads(side, query) then
-      unmetered(function() rewarm(side, index, pass) end)
-    end
+    if unmetered and answers.only_reads(side, query) then unmetered(function() rewarm(side, index, pass) end) end
     save()
     sampling.record(side, index, pass)
   end

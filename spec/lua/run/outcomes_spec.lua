@@ -120,10 +120,11 @@ end)
 
 describe("the summary", function()
   it("flags a query that always comes back empty, and one that is mostly the floor", function()
-    local _, result = run.passing([[return { queries = { { id = "none", sql = "SELECT 1 WHERE 0" } },
-      probe = { run = function() require("benchbox.clock").sleep(0.05) end } }]])
+    local _, result = run.passing([[local clock = require("benchbox.clock")
+      return { probe = { run = function() clock.sleep(0.05) end }, queries = {
+        { id = "none", sql = "SELECT 1 WHERE 0" }, { id = "slow", run = function() clock.sleep(0.15) end } } }]])
     assert.matches("none always came back empty", result.stdout)
-    assert.matches("%*\n.*mostly the round%-trip floor", result.stdout)
+    assert.matches("\n  none [^\n]*%*\n.*mostly the round%-trip floor", result.stdout)
   end)
 end)
 
