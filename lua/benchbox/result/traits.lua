@@ -27,7 +27,9 @@ local FIRST_BUILT_INS = {
 local SAME_WORK = {
   ["1c38079d77506711"] = "8954b0fae40f5931", -- oltp
   ["6970de191ed6be5b"] = "1000f2f1d195a8c0", -- tpcb
+  ["91407f94a491a612"] = "64f8bc926508222e", -- tpcc
   ["519e8439df0859a4"] = "3f2f272d775a73e0", -- tpch
+  ["3544c2ced43047ae"] = "3f2f272d775a73e0", -- tpch
 }
 
 ---The design that the TPC-H of 0.1.0 always made.

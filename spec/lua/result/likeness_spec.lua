@@ -54,6 +54,17 @@ describe("likeness", function()
     end)
   end
 
+  for _, name in ipairs({ "tpcc", "tpch" }) do
+    it("takes the built-in " .. name .. " for that of 0.2.0", function()
+      local stored = run.read_bundle(("%s/spec/releases/0.2.0/stored/bundles/%s.json"):format(shell.root, name))
+      local function scenario_of(benchmark)
+        return with_digest(name, benchmark.scenario_digest, benchmark).traits.scenario
+      end
+      local current = run.passing(name, { "--phases", "teardown" })
+      assert.same(scenario_of(stored.benchmark), scenario_of(current.benchmark))
+    end)
+  end
+
   it("tells any other text apart, and gives a user's scenario a cohort for each", function()
     assert.equal("scenario", likeness.differences(with_digest("tpch", "aa"), with_digest("tpch", "bb"))[1].code)
     assert.not_equal(with_digest("mine", "aa").cohort.cohort_id, with_digest("mine", "bb").cohort.cohort_id)
