@@ -85,6 +85,7 @@ make_node_modules() {
 
 make_conda_prefix() {
   command -v micromamba >/dev/null || die "install micromamba, which fetches these from conda-forge: ${*:2}"
+  apt_packages ca-certificates
   quietly micromamba create --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
 }
 

@@ -23,7 +23,7 @@ function checks.report(file, build_sites, why_skipped)
   busted.lazy_setup(function()
     local dir <close> = shell.folder()
     build_sites(dir)
-    local ran = dir:sh("node " .. shell.quote(FOLDER .. file))
+    local ran = dir:sh(shell.quote(os.getenv("BENCHBOX_TEST_NODE")) .. " " .. shell.quote(FOLDER .. file))
     outcomes = assert(json.decode(ran.stdout), ran.stderr)
   end)
 
