@@ -15,7 +15,7 @@
 
 /* The authors' npm package holds the same library as their zip. */
 #define HOW_TO_GET                                                                                                     \
-    "\nDuckDB's C library is not part of benchbox. This puts it where benchbox looks:\n"                               \
+    "\nDuckDB's C library is not part of benchbox. With npm, this puts it where benchbox looks:\n"                     \
     "  mkdir -p ~/.local/lib && npm view @duckdb/" PACKAGE                                                             \
     "@1.5.5-r.5 dist.tarball | xargs curl -fL | tar -xzC ~/.local/lib --strip-components=1 package/" USUAL_NAME "\n"   \
     "Or get it from https://duckdb.org/install, and name it with BENCHBOX_DUCKDB_LIBRARY or, for -p duckdb, "          \
