@@ -39,15 +39,24 @@ local function takes_whole_turns(sides)
 end
 
 ---After an index is built, a lookup that does not use it is a fifth slower for its first few executions.
+---The clock decides how often it is repeated, so the user's hooks run just once: the sides must stay in step.
 ---@param side benchbox.Side
 ---@param index integer
 ---@param pass integer
 local function rewarm(side, index, pass)
+  local runner, query, values = side.executor:of(index), side.executor.queries[index], nil
+  local function drawn_once(ctx)
+    values = values or table.pack(query.params(ctx))
+    return table.unpack(values, 1, values.n)
+  end
+  runner:define(index, tables.merge(query, { params = query.params and drawn_once }))
   local until_ns = clock.now_ns() + REWARMING_NS
   for _ = 1, MOST_REWARMINGS do
     sampling.record(side, index, -pass)
-    if clock.now_ns() >= until_ns then return end
+    local would_call_hook = query.before or query.after or query.params and not values
+    if would_call_hook or clock.now_ns() >= until_ns then break end
   end
+  runner:define(index, query)
 end
 
 ---@param side benchbox.Side

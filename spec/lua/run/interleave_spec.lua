@@ -53,21 +53,31 @@ describe("variants", function()
     assert.equal("with index", indexed.config.variant)
   end)
 
-  it("warm a read again after their hooks, a quick one many times, and never a write", function()
-    local text = [[local function mark(letter, seconds)
-        return function() io.write("<", letter, ">") if seconds then require("benchbox.clock").sleep(seconds) end end
-      end
-      return { setup = function(db) db:execute("CREATE TABLE t (x)") end,
-        queries = { { id = "quick", sql = "SELECT 1", before = mark("q") },
-          { id = "slow", sql = "SELECT 2", before = mark("s", 0.01) },
-          { id = "write", sql = "INSERT INTO t VALUES (1)", before = mark("w") } },
+  it("warm a read again after their hooks, but call no hook more often, and repeat no write #postgres", function()
+    local db <close> = postgres.database()
+    db:log_statements()
+    local text = [[local drawn = 0
+      return { setup = function(db) db:execute("CREATE TABLE t (x int)") end,
+        queries = { { id = "quick", sql = "SELECT 'quick', ?::int", params = function() drawn = drawn + 1 return drawn end },
+          { id = "slow", sql = "SELECT 'slow', pg_sleep(0.01)", read_only = true },
+          { id = "hooked", sql = "SELECT 'hooked'", before = function(db) db:execute("SELECT 'before'") end },
+          { id = "write", sql = "INSERT INTO t VALUES (1)" } },
+        teardown = function(db) db:execute("DROP TABLE t") end,
         variants = { { name = "a" }, { name = "b", setup = function(db) db:execute("CREATE INDEX i ON t (x)") end,
           teardown = function(db) db:execute("DROP INDEX i") end } } }]]
-    local result, a = interleave(text, { "--iterations", "4", "--warmup", "1" }, { "a", "b" })
-    local function count(letter) return select(2, result.stderr:gsub("<" .. letter .. ">", "")) end
+    local _, a = interleave(text, { "-p", db.url, "--iterations", "4", "--warmup", "1" }, { "a", "b" })
+    local counts, values = {}, {}
+    for _, entry in ipairs(db:log()) do
+      local name = (entry.statement or ""):match("^SELECT '(%a+)'") or (entry.statement or ""):match("^INSERT")
+      if name then counts[name] = (counts[name] or 0) + 1 end
+      local value = tonumber(entry.message:match("^[Pp]arameters: %$1 = '(%d+)'$"))
+      if value then values[value] = true end
+    end
     local warm_ups, rounds = 2, 8
-    assert.same({ warm_ups + rounds, warm_ups + 2 * rounds }, { count("w"), count("s") })
-    assert.is_true(count("q") > count("s") and count("q") <= warm_ups + 51 * rounds, count("q"))
-    assert.equal(3 * 4, a.summary.queries.passed)
+    local once, twice = warm_ups + rounds, warm_ups + 2 * rounds
+    assert.same({ once, twice, twice, twice }, { counts.INSERT, counts.slow, counts.hooked, counts.before })
+    assert.is_true(counts.quick > twice and counts.quick <= warm_ups + 51 * rounds, counts.quick)
+    assert.equal(twice // 2, #values) -- Each side counts for itself.
+    assert.equal(4 * 4, a.summary.queries.passed)
   end)
 end)
