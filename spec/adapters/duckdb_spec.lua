@@ -117,7 +117,11 @@ for major, platform in ipairs({ "duckdb", "duckdb:checks.db" }) do
     it("fails when an error or the deadline comes after the first rows", function()
       local db <close> = open()
       local late = "SELECT CAST(CASE WHEN i < 3000000 THEN '1' ELSE 'x' END AS INTEGER) FROM range(3000001) t(i)"
+      assert.is_nil((db:execute(late)))
+      -- DuckDB 1 now and then reports the late error of another thread as an interrupt.
+      assert(db:execute("SET threads = 1"))
       assert.equal("data", select(2, db:execute(late)).class)
+      assert(db:execute("RESET threads"))
       local endless = "SELECT * FROM range(1000000000000000)"
       assert.equal("timeout", select(2, clock.within(0.1, db.execute, db, endless)).class)
       assert.error_matches(function()
